@@ -1,0 +1,52 @@
+use std::os::unix::ffi::OsStrExt;
+
+use chkscan_report::scan_table::Screen;
+use chkscan_report::text::shell_word;
+use chkscan_report::{Summary, scan_json, scan_table};
+
+use crate::args::{ScanArgs, SummaryFormat};
+use crate::exit::{Done, Failure};
+use crate::options::Options;
+use crate::output::Output;
+use crate::target;
+
+/// For output that goes to no terminal.
+const DEFAULT_SIZE: (u16, u16) = (40, 136);
+/// The heading, the totals and the next steps.
+const OTHER_LINES: usize = 20;
+const FEWEST_JOBS: usize = 8;
+
+pub(crate) fn run(args: ScanArgs) -> Result<Done, Failure> {
+    let options = Options::new(&args.target)?;
+    let mut facts = target::scan(&options)?;
+    chkscan_scan::find_broken(options.storage.clone(), &mut facts);
+
+    let (lines, columns) = console::Term::stdout().size_checked().unwrap_or(DEFAULT_SIZE);
+    let fitting = usize::from(lines).saturating_sub(OTHER_LINES).max(FEWEST_JOBS);
+    let screen = Screen {
+        columns: columns.into(),
+        jobs: if args.all { usize::MAX } else { fitting },
+        arguments: target_as_typed(),
+    };
+    target::present(&facts, &options, |selection| {
+        let summary = Summary::new(selection);
+        Output::Stdout.write(|out| match args.format {
+            SummaryFormat::Table => scan_table::write(&summary, &screen, out),
+            SummaryFormat::Json => scan_json::write(&summary, out),
+        })
+    })
+}
+
+/// This command's arguments less its own flags, to repeat in a suggested `orphans` command.
+fn target_as_typed() -> String {
+    let mut typed = std::env::args_os().skip(2);
+    let mut words = Vec::new();
+    while let Some(word) = typed.next() {
+        match word.as_bytes() {
+            b"--format" => drop(typed.next()),
+            word if word == b"--all" || word.starts_with(b"--format=") => {}
+            word => words.push(shell_word(word)),
+        }
+    }
+    words.join(" ")
+}

@@ -1,0 +1,68 @@
+//! How a command ends.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use chkscan_report::text::printable;
+use chkscan_storage::ErrorKind;
+
+pub(crate) enum Done {
+    Clean,
+    WithFinding,
+}
+
+pub(crate) enum Failure {
+    Usage(String),
+    /// It could not finish, or refuses to. Further lines give details and next steps.
+    Stopped(String, Vec<String>),
+    /// Whoever read the output has left, and needs no message.
+    PipeClosed,
+}
+
+impl Failure {
+    pub(crate) fn stopped(message: impl Display) -> Self {
+        Self::Stopped(message.to_string(), Vec::new())
+    }
+}
+
+impl From<chkscan_storage::Error> for Failure {
+    fn from(error: chkscan_storage::Error) -> Self {
+        match error.kind {
+            ErrorKind::Usage => Self::Usage(error.to_string()),
+            ErrorKind::NotFound | ErrorKind::Other => Self::stopped(error),
+        }
+    }
+}
+
+impl From<chkscan_scan::Error> for Failure {
+    fn from(error: chkscan_scan::Error) -> Self {
+        match error {
+            chkscan_scan::Error::Storage(error) => error.into(),
+            other => Self::stopped(other),
+        }
+    }
+}
+
+pub(crate) fn report(result: Result<Done, Failure>) -> ExitCode {
+    ExitCode::from(match result {
+        Ok(Done::Clean) => 0,
+        Ok(Done::WithFinding) => 1,
+        Err(Failure::Usage(message)) => {
+            say(format_args!("error: {message}"));
+            2
+        }
+        Err(Failure::Stopped(message, details)) => {
+            say(format_args!("error: {message}"));
+            details.iter().for_each(say);
+            3
+        }
+        Err(Failure::PipeClosed) => 3,
+    })
+}
+
+/// Writes one line to stderr. Messages quote names from storage, so they are made printable here.
+pub(crate) fn say(message: impl Display) {
+    // With stderr closed there is nobody left to tell.
+    let _ = writeln!(std::io::stderr(), "{}", printable(&message.to_string()));
+}

@@ -1,0 +1,48 @@
+use crate::{layout, path};
+
+/// What a scan was asked to list. All paths are folders.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Coverage {
+    roots: Vec<Vec<u8>>,
+    excludes: Vec<Vec<u8>>,
+}
+
+impl Coverage {
+    /// Drops roots that repeat another or lie in one, so that each file is listed once.
+    pub fn new(mut roots: Vec<Vec<u8>>, excludes: Vec<Vec<u8>>) -> Self {
+        roots.sort_unstable();
+        roots.dedup_by(|later, earlier| later.starts_with(earlier));
+        Self { roots, excludes }
+    }
+
+    pub fn roots(&self) -> &[Vec<u8>] {
+        &self.roots
+    }
+
+    pub fn excludes(&self) -> &[Vec<u8>] {
+        &self.excludes
+    }
+
+    /// Whether the listing reaches `path`. An exclude also stands for the file of its name.
+    pub fn includes(&self, path: &[u8]) -> bool {
+        let excluded = |exclude: &Vec<u8>| {
+            path.starts_with(exclude) || exclude.strip_suffix(b"/") == Some(path)
+        };
+        self.roots.iter().any(|root| path.starts_with(root)) && !self.excludes.iter().any(excluded)
+    }
+
+    /// Whether the listing reaches everything in `folder`.
+    pub fn includes_all_of(&self, folder: &[u8]) -> bool {
+        self.includes(folder) && !self.excludes.iter().any(|exclude| exclude.starts_with(folder))
+    }
+
+    /// A job-id folder that is or holds a root, while the folder above it is not scanned. Jobs
+    /// that restored from it most likely sit there, unseen.
+    pub fn job_without_neighbours(&self) -> Option<&[u8]> {
+        self.roots.iter().find_map(|root| {
+            path::ancestors(root)
+                .filter(|folder| layout::is_job_id(path::folder_name(folder)))
+                .last()
+        })
+    }
+}

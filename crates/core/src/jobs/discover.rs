@@ -1,0 +1,60 @@
+//! Which folders are jobs.
+
+use foldhash::HashMap;
+
+use super::{Job, JobId};
+use crate::facts::Facts;
+use crate::{layout, path};
+
+/// Finds a job by its folder.
+pub(super) struct JobFolders<'a>(HashMap<&'a [u8], JobId>);
+
+impl<'a> JobFolders<'a> {
+    pub(super) fn discover(facts: &'a Facts) -> (Vec<Job>, Self) {
+        // The value says whether the folder is a savepoint's.
+        let mut found: HashMap<&[u8], bool> = HashMap::default();
+
+        // An object store lists no folders, so each path also stands for those above it.
+        for listed in facts.tree.folders() {
+            let mut below: &[u8] = &[];
+            for folder in path::ancestors(listed.path()) {
+                let name = path::folder_name(folder);
+                if layout::is_job_part(below) && layout::is_job_id(name) {
+                    found.entry(folder).or_insert(false);
+                } else if layout::is_savepoint_name(name) {
+                    found.insert(folder, true);
+                }
+                below = name;
+            }
+        }
+        for checkpoint in &facts.checkpoints {
+            let folder = layout::job_of_metadata(&checkpoint.folder);
+            *found.entry(folder).or_default() |= folder == checkpoint.folder;
+        }
+        // A savepoint with an unreadable `_metadata` is still a savepoint.
+        for problem in &facts.problems {
+            let (folder, name) = path::split(&problem.path);
+            if name == layout::METADATA
+                && layout::expects_metadata(folder)
+                && layout::job_of_metadata(folder) == folder
+            {
+                found.insert(folder, true);
+            }
+        }
+
+        let mut found: Vec<_> = found.into_iter().collect();
+        found.sort_unstable();
+        let jobs = found.iter().map(|&(folder, is_savepoint)| Job {
+            folder: folder.to_vec(),
+            is_savepoint,
+            ..Job::default()
+        });
+        let ids = found.iter().enumerate().map(|(id, &(folder, _))| (folder, id));
+        (jobs.collect(), Self(ids.collect()))
+    }
+
+    /// The job whose folder is `folder`, or lies closest above it.
+    pub(super) fn nearest(&self, folder: &[u8]) -> Option<JobId> {
+        path::ancestors(folder).find_map(|folder| self.0.get(folder).copied())
+    }
+}

@@ -1,0 +1,164 @@
+//! The jobs in a tree, and what the rules need to know about each.
+
+mod discover;
+mod doubts;
+mod side_folders;
+
+use crate::facts::{Checkpoint, Facts};
+use crate::layout::{self, Area};
+use crate::path;
+use crate::rules::Policy;
+use crate::time::Time;
+
+use discover::JobFolders;
+pub use doubts::Doubt;
+
+/// A position in the list of jobs, which is in path order.
+pub type JobId = usize;
+
+/// A job's folder, or a savepoint's.
+#[derive(Debug, Default)]
+pub struct Job {
+    pub folder: Vec<u8>,
+    pub is_savepoint: bool,
+    /// Its readable checkpoints, as positions in [`Facts::checkpoints`].
+    pub checkpoints: Vec<usize>,
+    /// The time of the newest. Ids restart, so they do not tell which that is.
+    pub newest_checkpoint: Option<Time>,
+    pub last_write: Option<Time>,
+    /// For a side folder (changelog, entropy prefix): the folder with the job's checkpoints.
+    pub side_of: Option<JobId>,
+    pub(crate) running: bool,
+    pub(crate) idle: bool,
+    pub(crate) unsure: bool,
+    pub(crate) has_checkpoint: bool,
+    pub(crate) has_checkpoint_without_changelog: bool,
+    /// The time of the oldest file in this folder that the newest checkpoint names.
+    pub(crate) oldest_file_in_use: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobState {
+    /// It has a checkpoint of the last hour.
+    Running,
+    /// Neither running nor idle.
+    Stopped,
+    /// Nothing was written to it for [`Policy::idle`].
+    Idle,
+    /// Part of it was not read.
+    Unsure,
+}
+
+impl JobState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Stopped => "stopped",
+            Self::Idle => "idle",
+            Self::Unsure => "unsure",
+        }
+    }
+}
+
+impl Job {
+    /// The folder's name: the job id, if it has one.
+    pub fn name(&self) -> &[u8] {
+        path::folder_name(&self.folder)
+    }
+
+    pub fn state(&self) -> JobState {
+        match self {
+            Self { unsure: true, .. } => JobState::Unsure,
+            Self { running: true, .. } => JobState::Running,
+            Self { idle: true, .. } => JobState::Idle,
+            _ => JobState::Stopped,
+        }
+    }
+}
+
+/// Where a folder stands in the nearest job.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    pub(crate) job: Option<JobId>,
+    pub(crate) area: Area,
+}
+
+#[derive(Debug)]
+pub(crate) struct Jobs {
+    pub(crate) all: Vec<Job>,
+    /// One for each folder of the tree.
+    pub(crate) places: Vec<Place>,
+    pub(crate) doubts: Vec<Doubt>,
+}
+
+impl Jobs {
+    pub(crate) fn survey(facts: &Facts, policy: &Policy) -> Self {
+        let (mut all, folders) = JobFolders::discover(facts);
+        let places =
+            facts.tree.folders().iter().map(|folder| match folders.nearest(folder.path()) {
+                Some(id) => {
+                    let within = &folder.path()[all[id].folder.len()..];
+                    Place { job: Some(id), area: Area::of(within, all[id].is_savepoint) }
+                }
+                None => Place { job: None, area: Area::Other },
+            });
+        let places: Vec<_> = places.collect();
+
+        for (position, checkpoint) in facts.checkpoints.iter().enumerate() {
+            if let Some(id) = folders.nearest(layout::job_of_metadata(&checkpoint.folder)) {
+                all[id].add_checkpoint(position, checkpoint, facts.started);
+            }
+        }
+        read_file_times(&mut all, &places, facts);
+        let doubts = doubts::collect(facts, &all, &folders);
+        for id in doubts.iter().filter_map(|doubt| doubt.job) {
+            all[id].unsure = true;
+        }
+        side_folders::connect(&mut all, policy.complete);
+
+        let idle_before = facts.started.minus(policy.idle);
+        for job in &mut all {
+            job.idle = job.last_write.is_none_or(|time| time < idle_before);
+        }
+        Self { all, places, doubts }
+    }
+}
+
+impl Job {
+    fn add_checkpoint(&mut self, position: usize, checkpoint: &Checkpoint, now: Time) {
+        self.checkpoints.push(position);
+        self.has_checkpoint = true;
+        self.has_checkpoint_without_changelog |= !checkpoint.has_changelog;
+        self.running |= Checkpoint::is_fresh(checkpoint.modified, now);
+        self.newest_checkpoint = self.newest_checkpoint.max(Some(checkpoint.modified));
+    }
+
+    fn newest_checkpoints(&self, facts: &Facts) -> impl Iterator<Item = usize> {
+        let positions = self.checkpoints.iter().copied();
+        positions.filter(|&at| Some(facts.checkpoints[at].modified) == self.newest_checkpoint)
+    }
+}
+
+fn read_file_times(jobs: &mut [Job], places: &[Place], facts: &Facts) {
+    // For each checkpoint that is the newest of its job: the oldest file there that it names.
+    let mut oldest_named: Vec<Option<Time>> = vec![None; facts.checkpoints.len()];
+    for (folder, place) in facts.tree.folders().iter().zip(places) {
+        let Some(job) = place.job.map(|id| &mut jobs[id]) else { continue };
+        job.last_write = job.last_write.max(folder.files().map(|(_, file)| file.modified).max());
+        for position in job.newest_checkpoints(facts) {
+            let oldest = &mut oldest_named[position];
+            for (id, file) in folder.files() {
+                if oldest.is_none_or(|oldest| file.modified < oldest)
+                    && facts.checkpoints[position].files.contains(id)
+                {
+                    *oldest = Some(file.modified);
+                }
+            }
+        }
+    }
+    for job in jobs.iter_mut().filter(|job| !job.is_savepoint) {
+        // On a tie there is no telling which is newer, so the one that keeps most counts.
+        let oldest = job.newest_checkpoints(facts).map(|position| oldest_named[position]);
+        job.oldest_file_in_use = oldest.reduce(|a, b| Some(a?.max(b?))).flatten();
+    }
+}

@@ -1,0 +1,34 @@
+//! One job can write to several folders with its id: a changelog folder, or one for each entropy
+//! prefix. Only one of them holds its checkpoints.
+
+use super::{Job, JobId};
+use crate::layout;
+
+pub(super) fn connect(jobs: &mut [Job], complete: bool) {
+    let mut ids: Vec<JobId> =
+        (0..jobs.len()).filter(|&id| layout::is_job_id(jobs[id].name())).collect();
+    ids.sort_by_cached_key(|&id| jobs[id].name().to_vec());
+    let groups = ids.chunk_by(|&a, &b| jobs[a].name() == jobs[b].name());
+    let groups: Vec<_> = groups.filter(|group| group.len() > 1).collect();
+
+    for group in groups {
+        let (mains, sides): (Vec<JobId>, Vec<JobId>) =
+            group.iter().partition(|&&id| !jobs[id].checkpoints.is_empty());
+
+        // What was not read in one folder may be all that names the files in the others.
+        if group.iter().any(|&id| jobs[id].unsure) {
+            sides.iter().for_each(|&id| jobs[id].unsure = true);
+        }
+        let [main] = mains[..] else { continue };
+
+        let last_write = group.iter().filter_map(|&id| jobs[id].last_write).max();
+        group.iter().for_each(|&id| jobs[id].last_write = last_write);
+        let without_changelog = jobs[main].has_checkpoint_without_changelog;
+        for id in sides {
+            jobs[id].side_of = Some(main);
+            // Without `complete`, the job that writes here may be a namesake outside the scan.
+            jobs[id].has_checkpoint = complete;
+            jobs[id].has_checkpoint_without_changelog = complete && without_changelog;
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The names that Flink gives to its folders and files.
+
+use crate::path;
+
+pub const METADATA: &[u8] = b"_metadata";
+pub const CHECKPOINT_PREFIX: &[u8] = b"chk-";
+pub const HA_RECORD_PREFIX: &[u8] = b"completedCheckpoint";
+pub(crate) const UNFINISHED_METADATA_PREFIX: &[u8] = b"._metadata.inprogress.";
+const SAVEPOINT_PREFIX: &[u8] = b"savepoint-";
+
+/// What a file's place in its job says about how Flink uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Area {
+    /// Directly in `shared/`, `chk-N/` or a savepoint's folder.
+    Plain,
+    /// Directly in `taskowned/`.
+    TaskOwned,
+    /// In `dstl/`, or in a folder below `shared/` or `taskowned/`.
+    Working,
+    Other,
+}
+
+impl Area {
+    /// `within_job` is a folder's path with its job's path taken off the front.
+    pub(crate) fn of(within_job: &[u8], job_is_savepoint: bool) -> Self {
+        match within_job {
+            b"" if job_is_savepoint => Self::Plain,
+            b"shared/" => Self::Plain,
+            b"taskowned/" => Self::TaskOwned,
+            b"dstl/" => Self::Working,
+            [name @ .., b'/'] if is_checkpoint_name(name) => Self::Plain,
+            _ if within_job.starts_with(b"shared/") => Self::Working,
+            _ if within_job.starts_with(b"taskowned/") => Self::Working,
+            _ => Self::Other,
+        }
+    }
+}
+
+fn is_hex(text: &[u8]) -> bool {
+    text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+pub fn is_job_id(name: &[u8]) -> bool {
+    name.len() == 32 && is_hex(name)
+}
+
+/// A job id other than all zeros, which unrelated jobs share.
+pub fn is_distinct_job_id(name: &[u8]) -> bool {
+    is_job_id(name) && name.iter().any(|&digit| digit != b'0')
+}
+
+/// `chk-N`
+pub fn is_checkpoint_name(name: &[u8]) -> bool {
+    let number = name.strip_prefix(CHECKPOINT_PREFIX);
+    number.is_some_and(|number| !number.is_empty() && number.iter().all(u8::is_ascii_digit))
+}
+
+/// `shared`, `taskowned` or `dstl`
+pub fn is_data_name(name: &[u8]) -> bool {
+    matches!(name, b"shared" | b"taskowned" | b"dstl")
+}
+
+/// A folder that makes the one above it a job.
+pub fn is_job_part(name: &[u8]) -> bool {
+    is_data_name(name) || is_checkpoint_name(name)
+}
+
+/// Exactly what Flink calls a savepoint. A mere `savepoint-*` may be anybody's folder.
+pub fn is_savepoint_name(name: &[u8]) -> bool {
+    name.strip_prefix(SAVEPOINT_PREFIX).is_some_and(|rest| {
+        rest.len() == 19
+            && is_hex(&rest[..6])
+            && rest[6] == b'-'
+            && rest[7..].iter().all(u8::is_ascii_alphanumeric)
+    })
+}
+
+/// Whether a `_metadata` in this folder is Flink's, whatever its bytes are.
+pub fn expects_metadata(folder: &[u8]) -> bool {
+    let name = path::folder_name(folder);
+    is_checkpoint_name(name) || name.starts_with(SAVEPOINT_PREFIX)
+}
+
+/// Whether a file of this name can refer to state files.
+pub fn holds_references(name: &[u8]) -> bool {
+    name == METADATA || name.starts_with(HA_RECORD_PREFIX)
+}
+
+/// The folder of the job that a `_metadata` in `folder` belongs to.
+pub fn job_of_metadata(folder: &[u8]) -> &[u8] {
+    path::parent(folder).filter(|_| is_job_part(path::folder_name(folder))).unwrap_or(folder)
+}

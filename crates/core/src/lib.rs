@@ -1,0 +1,36 @@
+//! From what a scan saw to a verdict for each file. No I/O and no clock.
+//!
+//! - A [`Tree`] holds the listed files under dense ids. A [`TreeBuilder`] fills it from many
+//!   threads, while a [`NameTable`] interns the names that checkpoints refer to.
+//! - [`Facts`] is everything that a scan found, with one bitmap of files per [`Checkpoint`].
+//! - [`judge`] is a pure function of the facts and a [`Policy`]. It finds the [`Job`]s, counts
+//!   references and gives each file a [`Reason`]. The rules themselves are in `rules.rs`.
+//! - An [`Inspection`] sums up one checkpoint by itself.
+//!
+//! Paths are bytes in their full spelling (`/data/x`, `s3://bucket/x`); see [`path`].
+
+mod coverage;
+mod facts;
+mod inspection;
+mod jobs;
+mod judgement;
+pub mod layout;
+mod name;
+pub mod path;
+mod references;
+mod rules;
+mod time;
+mod tree;
+mod verdict;
+
+pub use coverage::Coverage;
+pub use facts::{Checkpoint, Facts, Problem, Trouble};
+pub use inspection::{Dependency, Inspection, OperatorState};
+pub use jobs::{Doubt, Job, JobId, JobState};
+pub use judgement::{Judgement, Refusal, Tally, Totals, judge};
+pub use name::{Name, Uuid};
+pub use references::{Linker, NameSet, NameTable};
+pub use rules::Policy;
+pub use time::Time;
+pub use tree::{File, FileId, Folder, Tree, TreeBuilder};
+pub use verdict::{Reason, Verdict};

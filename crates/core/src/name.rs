@@ -1,0 +1,114 @@
+//! File names. Flink's state files have random UUIDs for names, which are kept in 16 bytes.
+
+use std::borrow::Cow;
+
+/// A UUID that is spelled as Flink spells it: lower case, 8-4-4-4-12. It sorts like its text.
+// Two halves, because a `u128` would pad every table entry to a multiple of 16 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Uuid(u64, u64);
+
+const DIGITS: &[u8; 16] = b"0123456789abcdef";
+const NOT_A_DIGIT: u8 = 0xFF;
+const DIGIT_VALUES: [u8; 256] = {
+    let mut values = [NOT_A_DIGIT; 256];
+    let mut value = 0;
+    while value < DIGITS.len() {
+        values[DIGITS[value] as usize] = value as u8;
+        value += 1;
+    }
+    values
+};
+const DASHES: [usize; 4] = [8, 13, 18, 23];
+/// Where the digits of each half stand in the text.
+const HALVES: [[usize; 16]; 2] = [
+    [0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 14, 15, 16, 17],
+    [19, 20, 21, 22, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35],
+];
+
+impl Uuid {
+    pub const TEXT_LEN: usize = 36;
+
+    #[inline]
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let text: &[u8; Self::TEXT_LEN] = text.try_into().ok()?;
+        // One check at the end keeps the loop free of branches.
+        let mut all_bits = 0;
+        let mut half = |places: &[usize; 16]| {
+            places.iter().fold(0, |half: u64, &place| {
+                let value = DIGIT_VALUES[usize::from(text[place])];
+                all_bits |= value;
+                half << 4 | u64::from(value)
+            })
+        };
+        let uuid = Self(half(&HALVES[0]), half(&HALVES[1]));
+        (all_bits < 16 && DASHES.iter().all(|&place| text[place] == b'-')).then_some(uuid)
+    }
+
+    /// Every UUID that is spelled out anywhere in `bytes`.
+    pub fn find_all(bytes: &[u8]) -> impl Iterator<Item = Self> {
+        memchr::memchr_iter(b'-', bytes).filter_map(|dash| {
+            let start = dash.checked_sub(DASHES[0])?;
+            Self::parse(bytes.get(start..start + Self::TEXT_LEN)?)
+        })
+    }
+
+    pub fn text(self) -> [u8; Self::TEXT_LEN] {
+        let mut text = [b'-'; Self::TEXT_LEN];
+        for (half, places) in [self.0, self.1].into_iter().zip(&HALVES) {
+            for (index, &place) in places.iter().enumerate() {
+                text[place] = DIGITS[(half >> (60 - 4 * index) & 15) as usize];
+            }
+        }
+        text
+    }
+}
+
+/// The final name of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    Uuid(Uuid),
+    Other(Cow<'a, [u8]>),
+}
+
+impl<'a> Name<'a> {
+    #[inline]
+    pub fn new(name: &'a [u8]) -> Self {
+        Uuid::parse(name).map_or(Self::Other(Cow::Borrowed(name)), Self::Uuid)
+    }
+
+    pub fn append_to(&self, path: &mut Vec<u8>) {
+        match self {
+            Self::Uuid(uuid) => path.extend_from_slice(&uuid.text()),
+            Self::Other(name) => path.extend_from_slice(name),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &[u8] = b"0123abcd-4567-89ef-a0b1-fedcba987654";
+
+    #[test]
+    fn a_uuid_keeps_its_text() {
+        assert_eq!(Uuid::parse(TEXT).unwrap().text(), TEXT);
+    }
+
+    #[test]
+    fn any_other_byte_makes_another_name() {
+        for place in 0..TEXT.len() {
+            for byte in [b'A', b'g', b'/', b':', b'`', 0, 0xFF] {
+                let mut text = TEXT.to_vec();
+                text[place] = byte;
+                assert_eq!(Uuid::parse(&text), None);
+            }
+        }
+    }
+
+    #[test]
+    fn uuids_are_found_at_the_edges_and_between_hex_digits() {
+        let bytes = [TEXT, b"-ab", TEXT, b"cd--", TEXT].concat();
+        assert_eq!(Uuid::find_all(&bytes).count(), 3);
+    }
+}

@@ -1,0 +1,149 @@
+//! What a `_metadata` holds, borrowed from its bytes.
+
+use std::borrow::Cow;
+
+/// A checkpoint or savepoint, apart from its handles.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Metadata<'a> {
+    pub version: u8,
+    pub checkpoint_id: u64,
+    /// The names of the master hooks that stored state.
+    pub master_states: Vec<JavaStr<'a>>,
+    pub operators: Vec<Operator<'a>>,
+    /// Absent before version 4, and when a tool rather than a job wrote the file.
+    pub properties: Option<Properties>,
+    /// Whether the changelog backend wrote any of the state.
+    pub has_changelog: bool,
+    pub(crate) has_canonical_state: bool,
+}
+
+impl Metadata<'_> {
+    /// What kind of snapshot this is, if the file tells.
+    pub fn kind(&self) -> Option<Kind> {
+        let implied = self.has_canonical_state.then_some(Kind::CanonicalSavepoint);
+        self.properties.map(|properties| properties.kind).or(implied)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Checkpoint,
+    FullCheckpoint,
+    CanonicalSavepoint,
+    NativeSavepoint,
+}
+
+/// What the writing job meant to do with the snapshot. None of it is a licence to delete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Properties {
+    pub kind: Kind,
+    pub discard_on_cancellation: bool,
+    pub discard_on_failure: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Operator<'a> {
+    /// Flink shows this as 32 hex digits.
+    pub id: u128,
+    /// Recorded from version 5 on, like `uid`.
+    pub name: Option<JavaStr<'a>>,
+    pub uid: Option<JavaStr<'a>>,
+    pub parallelism: i32,
+    pub max_parallelism: i32,
+    /// Subtasks with an entry, the finished ones included.
+    pub subtasks: usize,
+    pub finished_subtasks: usize,
+    pub fully_finished: bool,
+    pub coordinator_bytes: Option<usize>,
+}
+
+/// One place where state is kept. The same one can occur many times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Handle<'a> {
+    File(FileHandle<'a>),
+    /// State inside the `_metadata`. Its name looks like a path, but no such file exists.
+    Inline {
+        name: JavaStr<'a>,
+        len: usize,
+    },
+    /// A folder that file merging manages. That says nothing about the files in it.
+    Directory(JavaStr<'a>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileHandle<'a> {
+    /// As the job's configuration spelled it, and never percent-encoded.
+    pub path: JavaStr<'a>,
+    /// Whether `path` is relative to the folder in which the `_metadata` now sits.
+    pub relative: bool,
+    pub extent: Extent,
+}
+
+impl FileHandle<'_> {
+    /// Where the file is, for a `_metadata` that sits in `folder` (which ends in `/`). A `file:`
+    /// URI becomes a plain path, and any other stays as it is spelled.
+    pub fn resolve(&self, folder: &[u8]) -> Vec<u8> {
+        let path = self.path.decode();
+        if self.relative {
+            return [folder, path.as_bytes()].concat();
+        }
+        let local = path.strip_prefix("file:").filter(|rest| !rest.starts_with("//"));
+        local.unwrap_or(&path).into()
+    }
+}
+
+/// What a handle says about the size of its file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extent {
+    /// The file's length.
+    Whole(u64),
+    /// A part of a merged file, which may be longer.
+    Segment {
+        start: u64,
+        len: u64,
+    },
+    /// A changelog file's payload before compression, which is not its length.
+    Payload(u64),
+    Unknown,
+}
+
+impl Extent {
+    /// The bytes of state that the handle stands for.
+    pub fn state_bytes(self) -> u64 {
+        match self {
+            Self::Whole(len) | Self::Segment { len, .. } | Self::Payload(len) => len,
+            Self::Unknown => 0,
+        }
+    }
+}
+
+/// Receives the handles in file order.
+///
+/// Version 3 has three layouts that can only be told apart by trying, hence `Default`: each try
+/// starts with an empty collector.
+pub trait Collector<'a>: Default {
+    /// `operator` is an index into [`Metadata::operators`].
+    fn collect(&mut self, operator: usize, handle: Handle<'a>);
+}
+
+impl<'a> Collector<'a> for Vec<(usize, Handle<'a>)> {
+    fn collect(&mut self, operator: usize, handle: Handle<'a>) {
+        self.push((operator, handle));
+    }
+}
+
+/// Text in Java's modified UTF-8, not yet decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct JavaStr<'a>(pub(crate) &'a [u8]);
+
+impl<'a> JavaStr<'a> {
+    /// The stored bytes. Printable ASCII is encoded as itself.
+    pub fn raw(self) -> &'a [u8] {
+        self.0
+    }
+
+    /// The text, with U+FFFD in place of a lone surrogate.
+    pub fn decode(self) -> Cow<'a, str> {
+        simd_cesu8::mutf8::decode_lossy(self.0)
+    }
+}

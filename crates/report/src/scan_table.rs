@@ -1,0 +1,215 @@
+//! `scan`'s one screen: the largest jobs, the totals, and what to do next.
+
+use std::io::{self, Write};
+
+use chkscan_core::{JobState, Reason, Totals, Verdict, layout, path};
+use console::Alignment::{Left, Right};
+use console::{Style, style};
+
+use crate::summary::{Row, Summary};
+use crate::table::Table;
+use crate::text::{self, amount, count, shown};
+
+const SHOWN_VERDICTS: [Verdict; 4] =
+    [Verdict::Live, Verdict::Orphan, Verdict::Unproven, Verdict::Held];
+/// What all but the name and the bar take at most.
+const FIXED_WIDTH: usize = 72;
+const NAME_WIDTH: std::ops::RangeInclusive<usize> = 12..=56;
+const BAR_WIDTH: std::ops::RangeInclusive<usize> = 8..=24;
+const JOB_ID_WIDTH: usize = 32;
+const BROKEN_SHOWN: usize = 3;
+
+pub struct Screen {
+    pub columns: usize,
+    /// How many jobs get a row of their own.
+    pub jobs: usize,
+    /// The roots and options as shell words, to put into the suggested commands.
+    pub arguments: String,
+}
+
+pub fn write(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io::Result<()> {
+    let roots = summary.facts.coverage.roots();
+    let place = match roots {
+        [root] => shown(root),
+        _ => count(roots.len(), "root"),
+    };
+    let savepoints = summary.rows.iter().filter(|row| row.job.is_savepoint).count();
+    writeln!(
+        out,
+        "{}: {}, {}, {}\n",
+        style(place).bold(),
+        amount(summary.totals.sum(|_| true)),
+        count(summary.rows.len() - savepoints, "job"),
+        count(savepoints, "savepoint"),
+    )?;
+    write_jobs(summary, screen, out)?;
+    writeln!(out)?;
+    write_totals(summary, out)?;
+    writeln!(out)?;
+    write_next_steps(summary, screen, out)
+}
+
+fn write_jobs(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io::Result<()> {
+    let (own_rows, rest) = summary.rows.split_at(screen.jobs.min(summary.rows.len()));
+    let free = screen.columns.saturating_sub(FIXED_WIDTH);
+    let bar_width = free.saturating_sub(JOB_ID_WIDTH).clamp(*BAR_WIDTH.start(), *BAR_WIDTH.end());
+    let name_width = free.saturating_sub(bar_width).clamp(*NAME_WIDTH.start(), *NAME_WIDTH.end());
+    let largest = own_rows.first().map_or(0, Row::bytes);
+    let sizes = |totals: &Totals| {
+        SHOWN_VERDICTS.map(|verdict| match summary.selection.tally(totals, verdict) {
+            tally if tally.files == 0 => "-".into(),
+            tally => text::bytes(tally.bytes),
+        })
+    };
+
+    let mut table = Table::new(&[
+        ("JOB", Left),
+        ("STATE", Left),
+        ("CHKS", Right),
+        ("NEWEST", Right),
+        ("LIVE", Right),
+        ("ORPHAN", Right),
+        ("UNPROVEN", Right),
+        ("HELD", Right),
+        ("", Left),
+    ]);
+    for row in own_rows {
+        let job = row.job;
+        let state = match job.state() {
+            JobState::Unsure => style("unsure").yellow().to_string(),
+            _ if job.is_savepoint => "savepoint".into(),
+            state => state.name().into(),
+        };
+        let newest =
+            job.newest_checkpoint.map(|time| text::age(time.age_at(summary.facts.started)));
+        let facts = [
+            label(summary, &job.folder, name_width),
+            state,
+            job.checkpoints.len().to_string(),
+            newest.unwrap_or_else(|| "-".into()),
+        ];
+        let bar = bar(summary, &row.totals, largest, bar_width);
+        table.add(facts.into_iter().chain(sizes(&row.totals)).chain([bar]));
+    }
+    if !rest.is_empty() {
+        let mut totals = Totals::default();
+        rest.iter().for_each(|row| totals += &row.totals);
+        let more = format!("{} more", text::grouped(rest.len() as u64));
+        table.add(
+            [more, "(--all)".into(), String::new(), String::new()]
+                .into_iter()
+                .chain(sizes(&totals)),
+        );
+    }
+    table.write(out)
+}
+
+/// The folder below its root. The start of a job id is enough to know it by, so that is cut first.
+fn label(summary: &Summary<'_>, folder: &[u8], width: usize) -> String {
+    let roots = summary.facts.coverage.roots();
+    let root = roots.iter().find(|root| folder.starts_with(root) && folder.len() > root.len());
+    let name = path::folder_name(folder);
+    let above = root.map_or(&[][..], |root| &folder[root.len()..folder.len() - name.len() - 1]);
+    let above = if above.is_empty() { String::new() } else { format!("{}/", shown(above)) };
+    let name_text = shown(if name.is_empty() { folder } else { name });
+
+    let shortest_name = if layout::is_job_id(name) { 9 } else { 17 };
+    let name_width = width.saturating_sub(above.chars().count()).max(shortest_name).min(width);
+    let name_text = console::truncate_str(&name_text, name_width, "…");
+    let room = width.saturating_sub(console::measure_text_width(&name_text));
+    match room {
+        _ if console::measure_text_width(&above) <= room => format!("{above}{name_text}"),
+        ..5 => name_text.into_owned(),
+        _ => format!("{}/{name_text}", console::truncate_str(&above, room - 1, "…")),
+    }
+}
+
+fn bar(summary: &Summary<'_>, totals: &Totals, largest: u64, width: usize) -> String {
+    let (mut bar, mut bytes, mut drawn) = (String::new(), 0.0, 0);
+    for verdict in Verdict::ALL {
+        bytes += summary.selection.tally(totals, verdict).bytes as f64;
+        let end = (bytes / largest.max(1) as f64 * width as f64).round() as usize;
+        if end > drawn {
+            bar += &swatch(verdict, end - drawn);
+            drawn = end;
+        }
+    }
+    bar
+}
+
+/// Each verdict has its own character too, for terminals and files without colour.
+fn swatch(verdict: Verdict, width: usize) -> String {
+    let (character, colour) = match verdict {
+        Verdict::Live => ("█", Style::new().green()),
+        Verdict::Orphan => ("▓", Style::new().red()),
+        Verdict::Unproven => ("▒", Style::new().yellow()),
+        Verdict::Held => ("░", Style::new().blue()),
+        Verdict::Foreign => ("·", Style::new().dim()),
+    };
+    colour.apply_to(character.repeat(width)).to_string()
+}
+
+fn write_totals(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let mut table = Table::new(&[("TOTAL", Left), ("SIZE", Right), ("FILES", Right), ("", Left)]);
+    for verdict in Verdict::ALL {
+        let tally = summary.selection.tally(&summary.totals, verdict);
+        let meaning = match verdict {
+            Verdict::Live => "a checkpoint needs it",
+            Verdict::Orphan => "can be deleted",
+            Verdict::Unproven => "can go unless a checkpoint elsewhere needs it",
+            Verdict::Held if summary.totals.for_reason(Reason::UnsureJob).files > 0 => {
+                "recent, maybe still in use, or in an unsure job"
+            }
+            Verdict::Held => "recent, or maybe still in use",
+            Verdict::Foreign => "not Flink state",
+        };
+        table.add([
+            format!("{} {}", swatch(verdict, 1), verdict.name()),
+            text::bytes(tally.bytes),
+            text::grouped(tally.files),
+            meaning.into(),
+        ]);
+    }
+    table.write(out)
+}
+
+fn write_next_steps(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io::Result<()> {
+    let broken: Vec<_> = summary.rows.iter().flat_map(|row| summary.broken(row.job)).collect();
+    if !broken.is_empty() {
+        let heading = format!("{} will not restore:", count(broken.len(), "checkpoint"));
+        writeln!(out, "{}", style(heading).red())?;
+        for (checkpoint, missing) in broken.iter().take(BROKEN_SHOWN) {
+            let name = shown(path::split(missing).1);
+            writeln!(out, "  {} lacks {name}", shown(&checkpoint.folder))?;
+        }
+        if broken.len() > BROKEN_SHOWN {
+            writeln!(out, "  --format json names them all")?;
+        }
+    }
+
+    let tally = |verdict| summary.selection.tally(&summary.totals, verdict);
+    let (orphan, unproven) = (tally(Verdict::Orphan), tally(Verdict::Unproven));
+    let arguments = &screen.arguments;
+    if orphan.files == 0 {
+        writeln!(out, "No orphans were found.")?;
+    } else {
+        writeln!(out, "To list the {} of orphans:", text::bytes(orphan.bytes))?;
+        writeln!(out, "  chkscan orphans {arguments}")?;
+    }
+    if unproven.files > 0 {
+        let size = text::bytes(unproven.bytes);
+        if summary.facts.coverage.job_without_neighbours().is_some() {
+            writeln!(
+                out,
+                "To reclaim the {size} unproven, scan the folder above the job with --complete."
+            )?;
+        } else {
+            writeln!(
+                out,
+                "To reclaim the {size} unproven, if no checkpoint or savepoint lies outside the scan:"
+            )?;
+            writeln!(out, "  chkscan orphans --complete {arguments}")?;
+        }
+    }
+    Ok(())
+}

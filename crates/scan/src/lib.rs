@@ -1,0 +1,19 @@
+//! From storage to the [`Facts`](chkscan_core::Facts) of a checkpoint tree.
+//!
+//! [`scan`] makes one pass over the roots, in which listing, fetching and parsing overlap: each
+//! `_metadata` is fetched as soon as it is listed, and parsed as soon as it arrives. A listing is
+//! no snapshot, so `settle.rs` then looks again wherever a checkpoint may have been missed.
+//! [`find_broken`] is a further step for callers that report on checkpoints.
+
+mod broken;
+mod fetcher;
+mod pass;
+mod progress;
+mod reading;
+mod scanner;
+mod settle;
+
+pub use broken::find_broken;
+pub use fetcher::MAX_METADATA_BYTES;
+pub use progress::Progress;
+pub use scanner::{Error, Request, Scan, scan};

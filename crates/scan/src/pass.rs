@@ -1,0 +1,187 @@
+//! One listing, with the reads that it sets off.
+
+use std::borrow::Cow;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use chkscan_core::{Coverage, File, Name, NameTable, Problem, Time, TreeBuilder, Trouble};
+use chkscan_core::{layout, path};
+use chkscan_metadata::MAGIC;
+use chkscan_storage::{Entry, EntryKind, Error, ErrorKind, Listing, Part, Sink, Store};
+use crossbeam_channel::Sender;
+use foldhash::HashSet;
+
+use crate::fetcher::{Fetch, Fetcher, WHOLE};
+use crate::progress::Progress;
+use crate::reading::{Content, Sighting};
+
+/// A `_metadata` that may be foreign is fetched unchecked only up to this size.
+const SMALL_FILE: u64 = 1 << 20;
+
+/// What all passes of a scan work on.
+pub(crate) struct Shared {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) fetcher: Arc<Fetcher>,
+    pub(crate) coverage: Coverage,
+    pub(crate) tree: TreeBuilder,
+    pub(crate) names: NameTable,
+    pub(crate) progress: Arc<Progress>,
+}
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// Each file that holds references, and each `chk-N` folder: a checkpoint that came and went
+    /// between two listings shows in those.
+    pub(crate) sightings: Vec<Sighting>,
+    pub(crate) readings: Vec<(Sighting, Content)>,
+    pub(crate) problems: Vec<Problem>,
+    /// Links to folders outside the roots.
+    pub(crate) links: Vec<Vec<u8>>,
+}
+
+/// Lists, and reads each file that holds references unless it is among `already_read`.
+pub(crate) fn run(
+    shared: &Arc<Shared>,
+    listing: &Listing,
+    already_read: HashSet<Sighting>,
+) -> Result<Findings, Error> {
+    let (sender, results) = crossbeam_channel::unbounded();
+    let state = State { findings: Findings::default(), sender: Some(sender), reads: 0 };
+    let pass = Arc::new(Pass {
+        shared: shared.clone(),
+        adds_to_count: listing.only.is_none(),
+        already_read,
+        state: Mutex::new(state),
+    });
+    shared.store.list(listing, pass.clone()).inspect_err(|_| shared.fetcher.cancel())?;
+
+    let State { mut findings, reads, sender } = std::mem::take(&mut *pass.state());
+    drop(sender);
+    findings.readings.extend(results);
+    if findings.readings.len() != reads {
+        return Err(Error::new(ErrorKind::Other, "a read crashed; please report this"));
+    }
+    Ok(findings)
+}
+
+struct Pass {
+    shared: Arc<Shared>,
+    adds_to_count: bool,
+    already_read: HashSet<Sighting>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    findings: Findings,
+    /// `None` once the listing is over.
+    sender: Option<Sender<(Sighting, Content)>>,
+    reads: usize,
+}
+
+impl Sink for Pass {
+    fn files(&self, folder: &[u8], entries: &[Entry<'_>]) {
+        // The store skips excluded folders. An exclude can also be one file.
+        let excludes = self.shared.coverage.excludes().iter();
+        let here = excludes.filter(|exclude| path::parent(exclude) == Some(folder));
+        let excluded: Vec<_> = here.map(|exclude| path::folder_name(exclude)).collect();
+        let entries = entries.iter().filter(|entry| !excluded.contains(&entry.name));
+
+        self.shared.tree.add(folder, entries.clone().map(file));
+        if self.adds_to_count {
+            self.shared.progress.files_listed.fetch_add(entries.clone().count() as u64, Relaxed);
+        }
+        if layout::is_checkpoint_name(path::folder_name(folder)) {
+            let sighting = Sighting { path: folder.to_vec(), modified: Time(0), size: 0 };
+            self.state().findings.sightings.push(sighting);
+        }
+        for entry in entries {
+            match &entry.kind {
+                EntryKind::File if layout::holds_references(entry.name) => {
+                    let path = [folder, entry.name].concat();
+                    self.read(Sighting { path, modified: Time(entry.modified), size: entry.size });
+                }
+                EntryKind::File => {}
+                EntryKind::Special { leads_to } => self.note_link(folder, entry.name, leads_to),
+            }
+        }
+    }
+
+    fn denied(&self, folder: &[u8]) {
+        self.note_unreachable(folder.to_vec(), "permission denied");
+    }
+}
+
+fn file<'a>(entry: &Entry<'a>) -> File<'a> {
+    let name = match entry.kind {
+        EntryKind::File => Name::new(entry.name),
+        // Flink writes no links, so whatever its name, this is not one of its files.
+        EntryKind::Special { .. } => Name::Other(Cow::Borrowed(entry.name)),
+    };
+    File { name, size: entry.size, modified: Time(entry.modified) }
+}
+
+impl Pass {
+    fn read(&self, sighting: Sighting) {
+        let mut state = self.state();
+        state.findings.sightings.push(sighting.clone());
+        let Some(sender) = state.sender.clone() else { return };
+        if self.already_read.contains(&sighting) {
+            return;
+        }
+        state.reads += 1;
+        drop(state);
+
+        self.shared.progress.bytes_to_read.fetch_add(sighting.size, Relaxed);
+        let check_first = sighting.size > SMALL_FILE && sighting.may_be_foreign();
+        let part = if check_first { Part::Head(MAGIC.len() as u64) } else { WHOLE };
+        fetch(self.shared.clone(), sighting, part, sender);
+    }
+
+    /// Checkpoints behind a link go unread, though the user may think that the roots hold them.
+    fn note_link(&self, folder: &[u8], name: &[u8], leads_to: &Option<Vec<u8>>) {
+        const CAUSE: &str = "it is a link or a special file, and those are not followed";
+        if layout::holds_references(name) {
+            return self.note_unreachable([folder, name].concat(), CAUSE);
+        }
+        if leads_to.as_ref().is_some_and(|target| self.shared.coverage.includes(target)) {
+            return;
+        }
+        let path = [folder, name, b"/"].concat();
+        if layout::is_job_id(name)
+            || layout::is_checkpoint_name(name)
+            || layout::is_savepoint_name(name)
+            || layout::is_data_name(name) && layout::is_job_id(path::folder_name(folder))
+        {
+            self.note_unreachable(path, CAUSE);
+        } else if leads_to.is_some() {
+            self.state().findings.links.push(path);
+        }
+    }
+
+    fn note_unreachable(&self, path: Vec<u8>, cause: &str) {
+        let trouble = Trouble::Unreachable(cause.into());
+        self.state().findings.problems.push(Problem { path, trouble });
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn fetch(shared: Arc<Shared>, sighting: Sighting, part: Part, sender: Sender<(Sighting, Content)>) {
+    let is_head = matches!(part, Part::Head(_));
+    let expected_bytes = if is_head { 0 } else { sighting.size };
+    let request = Fetch { path: sighting.path.clone(), part, expected_bytes };
+    let fetcher = shared.fetcher.clone();
+    let done = move |bytes: Result<Vec<u8>, Error>| {
+        if is_head && bytes.as_ref().is_ok_and(|head| *head == MAGIC) {
+            return fetch(shared, sighting, WHOLE, sender);
+        }
+        let content = sighting.interpret(bytes, &shared.names);
+        shared.progress.bytes_read.fetch_add(sighting.size, Relaxed);
+        // Nobody listens after a failed listing.
+        let _ = sender.send((sighting, content));
+    };
+    fetcher.fetch(request, Box::new(done));
+}

@@ -1,0 +1,144 @@
+//! Looks again where a listing may have missed a checkpoint.
+//!
+//! A listing is no snapshot. It can show a `_metadata` that is gone a moment later, pass a job
+//! just as `chk-99` gives way to `chk-100`, or miss a job that starts behind its back and claims
+//! another's checkpoint.
+//!
+//! Files that replace each other form a *series*, known by the prefix of their paths: a job's
+//! `chk-`, the HA records of a folder, or a savepoint's one `_metadata`. A series has settled when
+//! one of its files of the last hour was read, or when two listings in a row agree and all that
+//! they show was read.
+
+use std::collections::BTreeSet;
+
+use chkscan_core::{Checkpoint, Problem, Trouble, layout, path};
+use foldhash::{HashMap, HashSet};
+
+use crate::reading::{Content, Sighting};
+use crate::scanner::{Error, Look, Scanner};
+
+const MAX_ROUNDS: usize = 5;
+
+type Series = Vec<u8>;
+
+pub(crate) fn settle(scanner: &mut Scanner, first: Look, second_look: bool) -> Result<(), Error> {
+    if first.gone.is_empty() && !second_look {
+        return Ok(());
+    }
+    let mut settler = Settler { scanner, last_seen: by_series(first.sightings) };
+    settler.settle(series_of_all(&first.gone))?;
+    if second_look { settler.take_second_look() } else { Ok(()) }
+}
+
+struct Settler<'a> {
+    scanner: &'a mut Scanner,
+    last_seen: HashMap<Series, BTreeSet<Sighting>>,
+}
+
+impl Settler<'_> {
+    /// Lists these series until they have settled.
+    fn settle(&mut self, mut open: BTreeSet<Series>) -> Result<(), Error> {
+        // Where a root lies inside a series, the job is unsure in any case.
+        open.retain(|series| self.scanner.shared.coverage.includes(series));
+        for _ in 0..MAX_ROUNDS {
+            if open.is_empty() {
+                break;
+            }
+            let mut prefixes: Vec<_> = open.iter().cloned().collect();
+            prefixes.dedup_by(|later, earlier| later.starts_with(earlier));
+            let look = self.scanner.look_again(prefixes, Vec::new())?;
+            open = self.unsettled(open, look);
+        }
+        self.give_up(open);
+        Ok(())
+    }
+
+    /// Finds all series again, old and new, passing by the folders that hold only data.
+    fn take_second_look(&mut self) -> Result<(), Error> {
+        let mut vanished = BTreeSet::new();
+        for _ in 0..MAX_ROUNDS {
+            let roots = self.scanner.shared.coverage.roots().to_vec();
+            let look = self.scanner.look_again(roots, self.data_folders())?;
+            vanished = series_of_all(&look.gone);
+            let mut all = series_of_all(&look.sightings);
+            all.extend(self.last_seen.keys().cloned());
+            let open = self.unsettled(all, look);
+            self.settle(open)?;
+
+            // A checkpoint that went unread and has no successor in its own folder was claimed,
+            // by a job that this look may have missed in turn.
+            let fresh = self.fresh_series();
+            vanished.retain(|series| !fresh.contains(&series[..]));
+            if vanished.is_empty() {
+                break;
+            }
+        }
+        self.give_up(vanished);
+        Ok(())
+    }
+
+    /// Which of the series that `look` has listed are still open after it.
+    fn unsettled(&mut self, mut listed: BTreeSet<Series>, look: Look) -> BTreeSet<Series> {
+        let gone = series_of_all(&look.gone);
+        let mut seen = by_series(look.sightings);
+        listed.retain(|series| {
+            let now = seen.remove(series).unwrap_or_default();
+            let agrees = self.last_seen.remove(series).unwrap_or_default() == now;
+            self.last_seen.insert(series.clone(), now);
+            !agrees || gone.contains(series)
+        });
+        let fresh = self.fresh_series();
+        listed.retain(|series| !fresh.contains(&series[..]));
+        listed
+    }
+
+    fn fresh_series(&self) -> HashSet<&[u8]> {
+        let fresh = self.scanner.found.readings.iter().filter(|(sighting, content)| {
+            matches!(content, Content::Checkpoint { .. } | Content::HaRecord(_))
+                && Checkpoint::is_fresh(sighting.modified, self.scanner.started)
+        });
+        fresh.map(|(sighting, _)| series_of(&sighting.path)).collect()
+    }
+
+    fn data_folders(&self) -> Vec<Vec<u8>> {
+        let is_job = |folder: &[u8]| layout::is_job_id(path::folder_name(folder));
+        self.scanner.shared.tree.filter_map_folders(|listed| {
+            let data = path::ancestors(listed).find(|folder| {
+                layout::is_data_name(path::folder_name(folder))
+                    && path::parent(folder).is_some_and(is_job)
+            });
+            data.map(<[u8]>::to_vec)
+        })
+    }
+
+    fn give_up(&mut self, open: BTreeSet<Series>) {
+        self.scanner.found.problems.extend(open.iter().map(|series| Problem {
+            path: path::split(series).0.to_vec(),
+            trouble: Trouble::NeverSettled,
+        }));
+    }
+}
+
+fn series_of(path: &[u8]) -> &[u8] {
+    let (folder, name) = path::split(path);
+    let own_name = path::folder_name(folder);
+    if name.starts_with(layout::HA_RECORD_PREFIX) {
+        &path[..folder.len() + layout::HA_RECORD_PREFIX.len()]
+    } else if layout::is_checkpoint_name(own_name) {
+        &path[..folder.len() - 1 - own_name.len() + layout::CHECKPOINT_PREFIX.len()]
+    } else {
+        path
+    }
+}
+
+fn series_of_all(sightings: &[Sighting]) -> BTreeSet<Series> {
+    sightings.iter().map(|sighting| series_of(&sighting.path).to_vec()).collect()
+}
+
+fn by_series(sightings: Vec<Sighting>) -> HashMap<Series, BTreeSet<Sighting>> {
+    let mut all: HashMap<Series, BTreeSet<Sighting>> = HashMap::default();
+    for sighting in sightings {
+        all.entry(series_of(&sighting.path).to_vec()).or_default().insert(sighting);
+    }
+    all
+}

@@ -1,0 +1,244 @@
+//! The XML of S3's replies. A page that only looks whole could hide a `_metadata` and so make
+//! live files look deletable; hence anything unexpected is a flaw, never an empty page.
+
+use std::borrow::Cow;
+
+use jiff::fmt::temporal::DateTimeParser;
+use percent_encoding::percent_decode;
+use quick_xml::Reader;
+use quick_xml::escape::unescape;
+use quick_xml::events::{BytesStart, Event};
+
+use crate::ranges::Page;
+
+type Flaw = &'static str;
+const NOT_XML: Flaw = "it is not well-formed XML";
+
+/// Reads a `ListObjectsV2` reply.
+pub(super) fn page(body: &[u8]) -> Result<Page, Flaw> {
+    let mut xml = Xml::open(body, "ListBucketResult")?;
+    let mut page = Page::default();
+    let (mut truncated, mut key_count, mut url_encoded) = (None, None, false);
+    while let Some(element) = xml.child()? {
+        match element.local_name().into_inner() {
+            "Contents" => object(&mut xml, &mut page)?,
+            "CommonPrefixes" => {
+                while let Some(prefix) = xml.child()? {
+                    page.folders.push(xml.text(&prefix)?.into_owned().into_bytes());
+                }
+            }
+            "IsTruncated" => truncated = xml.text(&element)?.trim().parse::<bool>().ok(),
+            "KeyCount" => key_count = xml.text(&element)?.trim().parse::<usize>().ok(),
+            "EncodingType" => url_encoded = xml.text(&element)?.trim() == "url",
+            "NextContinuationToken" => page.next = Some(xml.text(&element)?.into_owned()),
+            "Error" => return Err("it carries an error"),
+            _ => xml.skip(&element)?,
+        }
+    }
+    xml.close()?;
+
+    page.next.take_if(|token| token.is_empty());
+    match (truncated, &page.next) {
+        (None, _) => return Err("it does not say whether more follows"),
+        (Some(true), None) => return Err("it is cut off, with no token to go on from"),
+        (Some(false), Some(_)) => return Err("it claims to be the last page, yet has a next one"),
+        _ => {}
+    }
+    // Stores differ in whether they count folders.
+    if key_count
+        .is_some_and(|count| count != page.len() && count != page.len() + page.folders.len())
+    {
+        return Err("its number of keys is not the one that it states");
+    }
+    Ok(if url_encoded { url_decode_all(page) } else { page })
+}
+
+fn object(xml: &mut Xml<'_>, page: &mut Page) -> Result<(), Flaw> {
+    static TIMES: DateTimeParser = DateTimeParser::new();
+    let (mut key, mut size, mut modified) = (None, None, None);
+    while let Some(field) = xml.child()? {
+        match field.local_name().into_inner() {
+            "Key" if key.is_some() => return Err("an entry has two keys"),
+            "Key" => key = Some(xml.text(&field)?),
+            "Size" => size = xml.text(&field)?.trim().parse().ok(),
+            "LastModified" => modified = TIMES.parse_timestamp(xml.text(&field)?.trim()).ok(),
+            _ => xml.skip(&field)?,
+        }
+    }
+    let (Some(key), Some(size), Some(modified)) = (key, size, modified) else {
+        return Err("an entry lacks its key, size or time");
+    };
+    page.push(key.as_bytes(), size, modified.as_millisecond());
+    Ok(())
+}
+
+/// A separate pass, since MinIO states the encoding after the keys.
+fn url_decode_all(mut page: Page) -> Page {
+    for folder in &mut page.folders {
+        *folder = url_decode(folder).into_owned();
+    }
+    if page.keys().all(is_verbatim) {
+        return page;
+    }
+    let mut decoded = Page::default();
+    for (index, key) in page.keys().enumerate() {
+        let (size, modified) = page.size_and_time(index);
+        decoded.push(&url_decode(key), size, modified);
+    }
+    (decoded.folders, decoded.next) = (page.folders, page.next);
+    decoded
+}
+
+fn is_verbatim(encoded: &[u8]) -> bool {
+    memchr::memchr2(b'%', b'+', encoded).is_none()
+}
+
+fn url_decode(encoded: &[u8]) -> Cow<'_, [u8]> {
+    if is_verbatim(encoded) {
+        return encoded.into();
+    }
+    let spaced: Vec<u8> =
+        encoded.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
+    percent_decode(&spaced).collect::<Vec<u8>>().into()
+}
+
+/// What an `<Error>` document says. All is empty for any other body.
+#[derive(Default)]
+pub(super) struct ErrorReply {
+    pub(super) code: String,
+    /// Where the bucket really is.
+    pub(super) region: Option<String>,
+}
+
+pub(super) fn error(body: &[u8]) -> ErrorReply {
+    let read = || {
+        let mut xml = Xml::open(body, "Error")?;
+        let mut reply = ErrorReply::default();
+        while let Some(element) = xml.child()? {
+            match element.local_name().into_inner() {
+                "Code" => reply.code = xml.text(&element)?.into_owned(),
+                "Region" => reply.region = Some(xml.text(&element)?.into_owned()),
+                _ => xml.skip(&element)?,
+            }
+        }
+        reply.region.take_if(|region| region.is_empty());
+        Ok::<_, Flaw>(reply)
+    };
+    read().unwrap_or_default()
+}
+
+/// Walks a document of nested elements, borrowing from it.
+struct Xml<'a>(Reader<&'a [u8]>);
+
+impl<'a> Xml<'a> {
+    /// Enters the root element.
+    fn open(body: &'a [u8], root: &str) -> Result<Self, Flaw> {
+        let mut xml = Self(Reader::from_reader(body));
+        match xml.child() {
+            Ok(Some(element)) if element.local_name().into_inner() == root => Ok(xml),
+            _ => Err("it is another kind of document"),
+        }
+    }
+
+    /// Enters the next child that is not empty, or leaves the current element.
+    fn child(&mut self) -> Result<Option<BytesStart<'a>>, Flaw> {
+        loop {
+            match self.0.read_event().map_err(|_| NOT_XML)? {
+                Event::Start(element) => return Ok(Some(element)),
+                Event::End(_) => return Ok(None),
+                Event::Eof => return Err("it breaks off"),
+                _ => {}
+            }
+        }
+    }
+
+    /// The text of the element just entered, which it leaves.
+    fn text(&mut self, element: &BytesStart<'_>) -> Result<Cow<'a, str>, Flaw> {
+        let raw = self.0.read_text(element.name()).map_err(|_| NOT_XML)?.into_inner();
+        match memchr::memchr2(b'&', b'<', raw.as_bytes()) {
+            None => Ok(raw),
+            Some(_) if raw.contains('<') => Err("it has markup in place of text"),
+            Some(_) => Ok(unescape(&raw).map_err(|_| NOT_XML)?.into_owned().into()),
+        }
+    }
+
+    fn skip(&mut self, element: &BytesStart<'_>) -> Result<(), Flaw> {
+        self.0.read_to_end(element.name()).map(drop).map_err(|_| NOT_XML)
+    }
+
+    /// Checks that nothing follows the root element.
+    fn close(mut self) -> Result<(), Flaw> {
+        loop {
+            match self.0.read_event() {
+                Ok(Event::Eof) => return Ok(()),
+                Ok(Event::Text(text)) if text.trim().is_empty() => {}
+                Ok(Event::Comment(_)) => {}
+                _ => return Err("something follows its end"),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listing(keys: &[&str], rest: &str) -> String {
+        let entry = |key: &&str| {
+            format!(
+                "\n <Contents><Key>{key}</Key><LastModified>1970-01-01T00:00:01.500Z</LastModified>\
+                 <ETag>&#34;e&#34;</ETag><Size>7</Size><Owner><ID/><Key>x</Key></Owner></Contents>"
+            )
+        };
+        let entries: String = keys.iter().map(entry).collect();
+        format!(
+            "<?xml version=\"1.0\"?>\n<ListBucketResult xmlns=\"x\">{entries}{rest}</ListBucketResult>\n"
+        )
+    }
+
+    fn keys(body: &str) -> Vec<String> {
+        let page = page(body.as_bytes()).unwrap();
+        page.keys().map(|key| String::from_utf8(key.to_vec()).unwrap()).collect()
+    }
+
+    const LAST: &str = "<IsTruncated>false</IsTruncated>";
+
+    #[test]
+    fn keys_are_decoded_only_if_the_reply_says_so() {
+        let raw = [" a+b%0A&amp; ", "c"];
+        assert_eq!(keys(&listing(&raw, LAST)), [" a+b%0A& ", "c"]);
+        let encoded = listing(&raw, &format!("{LAST}<EncodingType>url</EncodingType>"));
+        assert_eq!(keys(&encoded), [" a b\n& ", "c"]);
+        assert_eq!(page(encoded.as_bytes()).unwrap().size_and_time(0), (7, 1500));
+    }
+
+    #[test]
+    fn no_part_of_a_reply_passes_for_a_page() {
+        let body = listing(&["a", "b"], LAST);
+        for len in 0..body.trim_end().len() {
+            assert!(page(&body.as_bytes()[..len]).is_err(), "{len}");
+        }
+    }
+
+    #[test]
+    fn a_reply_that_only_looks_whole_is_refused() {
+        let whole = listing(&["a"], LAST);
+        for body in [
+            "<Error><Code>InternalError</Code></Error>".into(),
+            "<html><body>Sign in</body></html>".into(),
+            "<ListBucketResult/>".into(),
+            listing(&["a"], ""),
+            listing(&["a"], "<IsTruncated>true</IsTruncated>"),
+            listing(&["a"], "<IsTruncated>true</IsTruncated><NextContinuationToken/>"),
+            listing(&["a"], &format!("{LAST}<NextContinuationToken>t</NextContinuationToken>")),
+            listing(&["a"], &format!("{LAST}<KeyCount>2</KeyCount>")),
+            listing(&["a"], &format!("{LAST}<Error><Code>InternalError</Code></Error>")),
+            whole.replace("<Size>7</Size>", ""),
+            whole.replace("1970", "soon"),
+            whole.replace("</Contents>", "</Other>"),
+            whole.repeat(2),
+        ] {
+            assert!(page(body.as_bytes()).is_err(), "{body}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! HTTP: routing, delays and faults.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::{Request, Response};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::{Frame, Incoming};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use percent_encoding::percent_decode_str;
+use tokio::net::TcpSocket;
+
+use super::listing::{self, Query};
+use super::{Action, BUCKET, Call, State};
+
+type Body = UnsyncBoxBody<Bytes, io::Error>;
+
+pub(super) async fn start(state: Arc<Mutex<State>>) -> io::Result<SocketAddr> {
+    let socket = TcpSocket::new_v4()?;
+    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    let listener = socket.listen(4096)?;
+    let address = listener.local_addr()?;
+    tokio::spawn(async move {
+        while let Ok((connection, _)) = listener.accept().await {
+            let _ = connection.set_nodelay(true);
+            let state = state.clone();
+            let service = service_fn(move |request| handle(state.clone(), request));
+            tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(connection), service));
+        }
+    });
+    Ok(address)
+}
+
+/// Counts a request as under way, also if the client hangs up on it.
+struct InFlight<'a>(&'a Mutex<State>);
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.0.lock().unwrap().in_flight -= 1;
+    }
+}
+
+async fn handle(
+    state: Arc<Mutex<State>>,
+    request: Request<Incoming>,
+) -> Result<Response<Body>, Infallible> {
+    let path = percent_decode_str(&request.uri().path()[1..]).decode_utf8_lossy();
+    let (bucket, key) = path.split_once('/').unwrap_or((&path, ""));
+    if bucket != BUCKET {
+        return Ok(whole(error(404, "NoSuchBucket")));
+    }
+    let Some(delay) = admit(&mut state.lock().unwrap(), key.is_empty()) else {
+        return Ok(whole(error(503, "SlowDown")));
+    };
+    let _in_flight = InFlight(&state);
+    if !delay.is_zero() {
+        tokio::time::sleep(delay).await;
+    }
+    Ok(answer(&mut state.lock().unwrap(), key, &request))
+}
+
+fn admit(state: &mut State, is_list: bool) -> Option<Duration> {
+    let State { counts, settings, in_flight, .. } = state;
+    *(if is_list { &mut counts.lists } else { &mut counts.gets }) += 1;
+    if *in_flight >= settings.capacity {
+        counts.over_capacity += 1;
+        return None;
+    }
+    *in_flight += 1;
+    counts.most_at_once = counts.most_at_once.max(*in_flight);
+    Some(if is_list { settings.list_delay } else { settings.get_delay })
+}
+
+fn answer(state: &mut State, key: &str, request: &Request<Incoming>) -> Response<Body> {
+    let mut query = Query::parse(request.uri().query().unwrap_or(""));
+    let call =
+        if key.is_empty() { Call::List { prefix: &query.prefix } } else { Call::Get { key } };
+    let action = state.hook.as_mut().map_or(Action::Serve, |hook| hook(call, &mut state.tree));
+    if let Action::IgnoreStart = action {
+        query.after.clear();
+    }
+    let response = match &action {
+        Action::Fail(status, code) => error(*status, code),
+        Action::Reply(status, body) => reply(*status, body.clone()),
+        _ if !key.is_empty() => object(state, key, request),
+        _ => {
+            let most = state.settings.page_size.min(query.max_keys);
+            let len = if state.settings.short_pages { state.random.usize(..=most) } else { most };
+            let xml = listing::page(&state.tree, &query, len);
+            reply(200, if let Action::Rewrite(change) = action { change(xml) } else { xml })
+        }
+    };
+    if let Action::CutBody = action { cut(response) } else { whole(response) }
+}
+
+fn object(state: &State, key: &str, request: &Request<Incoming>) -> Response<Bytes> {
+    let Some(object) = state.tree.objects.get(key) else { return error(404, "NoSuchKey") };
+    let range = request.headers().get("range").and_then(|range| range.to_str().ok());
+    match range.and_then(|range| range.strip_prefix("bytes=0-")?.parse::<usize>().ok()) {
+        None => reply(200, object.bytes()),
+        Some(_) if object.size == 0 => error(416, "InvalidRange"),
+        Some(last) => reply(206, object.bytes().slice(..=last.min(object.size as usize - 1))),
+    }
+}
+
+fn reply(status: u16, body: impl Into<Bytes>) -> Response<Bytes> {
+    Response::builder().status(status).body(body.into()).unwrap()
+}
+
+fn error(status: u16, code: &str) -> Response<Bytes> {
+    reply(status, format!("<?xml version=\"1.0\"?>\n<Error><Code>{code}</Code></Error>"))
+}
+
+fn whole(response: Response<Bytes>) -> Response<Body> {
+    response.map(|bytes| Full::new(bytes).map_err(io::Error::other).boxed_unsync())
+}
+
+fn cut(mut response: Response<Bytes>) -> Response<Body> {
+    let len = response.body().len();
+    response.headers_mut().insert("content-length", len.into());
+    response.map(|bytes| {
+        let half = stream::iter([Ok(Frame::data(bytes.slice(..len / 2)))]);
+        let hang_up = stream::once(async {
+            // Lets the first half go out.
+            tokio::time::sleep(Duration::from_millis(5)).await;
+            Err(io::ErrorKind::ConnectionReset.into())
+        });
+        StreamBody::new(half.chain(hang_up)).boxed_unsync()
+    })
+}
