@@ -26,7 +26,8 @@ struct Args {
 
 fn main() {
     let args = Args::parse();
-    let wanted = |case: &str| args.filters.is_empty() || args.filters.iter().any(|part| case.contains(part));
+    let wanted =
+        |case: &str| args.filters.is_empty() || args.filters.iter().any(|part| case.contains(part));
     println!("| Case | chkscan | Peer | Ratio | LISTs per 1,000 keys |\n|---|---|---|---|---|");
     for (store, run) in [("s3", on_s3 as fn(Shape, &Args) -> String), ("disk", on_disk)] {
         for shape in Shape::ALL {
@@ -56,13 +57,18 @@ fn on_s3(shape: Shape, args: &Args) -> String {
     s5cmd.args(["--endpoint-url", simulator.endpoint(), "ls", &format!("{root}/*")]);
     let (peer, listing) = time(s5cmd.envs(simulator.environment()));
     assert_eq!(listing.lines().count(), objects, "s5cmd did not list every object");
-    format!("{} | {:.2}", compare(median(times), "s5cmd ls", peer), most_lists as f64 * 1000.0 / objects as f64)
+    format!(
+        "{} | {:.2}",
+        compare(median(times), "s5cmd ls", peer),
+        most_lists as f64 * 1000.0 / objects as f64
+    )
 }
 
 fn on_disk(shape: Shape, args: &Args) -> String {
     let scratch = tempfile::tempdir_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap();
     let root = scratch.path().canonicalize().unwrap().display().to_string();
-    let Generated { tree, orphans } = generate(shape, args.objects, &format!("file:{root}"), args.seed);
+    let Generated { tree, orphans } =
+        generate(shape, args.objects, &format!("file:{root}"), args.seed);
     tree.write_to(scratch.path()).unwrap();
     drop(tree);
     rustix::fs::sync();
@@ -98,7 +104,8 @@ fn time(command: &mut Command) -> (Duration, String) {
     let result = command.output();
     let elapsed = began.elapsed();
     let program = command.get_program().display();
-    let result = result.unwrap_or_else(|error| panic!("cannot run {program}; use scripts/bench: {error}"));
+    let result =
+        result.unwrap_or_else(|error| panic!("cannot run {program}; use scripts/bench: {error}"));
     assert!(result.status.success(), "{program}: {}", String::from_utf8_lossy(&result.stderr));
     (elapsed, std::fs::read_to_string(output.path()).unwrap())
 }

@@ -53,10 +53,13 @@ impl Options {
 }
 
 pub(crate) fn storage(args: &StorageArgs) -> Arc<Storage> {
+    let as_text =
+        |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    let variables = std::env::vars_os().filter_map(as_text);
     Arc::new(Storage::new(chkscan_storage::Options {
         concurrency: args.concurrency.map(usize::from),
         retry_for: args.retry_for,
-        environment: |name| std::env::var(name).ok(),
+        environment: variables.collect(),
     }))
 }
 

@@ -7,7 +7,6 @@ use roaring::RoaringBitmap;
 use crate::coverage::Coverage;
 use crate::time::Time;
 use crate::tree::Tree;
-use crate::{layout, path};
 
 #[derive(Debug)]
 pub struct Facts {
@@ -46,10 +45,6 @@ impl Checkpoint {
     /// Whether a checkpoint written at `modified` shows that its job is running.
     pub fn is_fresh(modified: Time, scan_started: Time) -> bool {
         modified >= scan_started.minus(Duration::from_secs(3600))
-    }
-
-    pub fn is_savepoint(&self) -> bool {
-        !layout::is_checkpoint_name(path::folder_name(&self.folder))
     }
 }
 

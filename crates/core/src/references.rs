@@ -44,13 +44,22 @@ impl NameTable {
     }
 
     /// Finds the files in `tree` that bear each name.
-    pub fn link(&self, tree: &Tree) -> Linker {
-        let name_count = self.next_id.load(Relaxed);
+    pub fn link(self, tree: &Tree) -> Linker {
+        // With no locks to take, the look-ups' cache misses overlap.
+        let (uuids, others) = (self.uuids.into_read_only(), self.others.into_read_only());
+        let id_of = |name: &Name<'_>| match name {
+            Name::Uuid(uuid) => uuids.get(uuid).copied(),
+            // A link is stored by its text even if that is a UUID.
+            Name::Other(name) => {
+                Uuid::parse(name).map_or(others.get(&**name), |uuid| uuids.get(&uuid)).copied()
+            }
+        };
+        let name_count = self.next_id.into_inner();
         let first: Vec<_> = (0..name_count).map(|_| AtomicU32::new(NO_FILE)).collect();
         let files = tree.folders().par_iter().flat_map(|folder| folder.par_files());
         let repeats: Vec<(NameId, FileId)> = files
             .filter_map(|(file_id, file)| {
-                let name_id = self.id_of(&file.name)?;
+                let name_id = id_of(&file.name)?;
                 let taken = first[name_id as usize].swap(file_id, Relaxed);
                 (taken != NO_FILE).then_some((name_id, taken))
             })
@@ -61,18 +70,6 @@ impl NameTable {
             copies.entry(name_id).or_default().push(file_id);
         }
         Linker { first: first.into_iter().map(AtomicU32::into_inner).collect(), copies }
-    }
-
-    fn id_of(&self, name: &Name<'_>) -> Option<NameId> {
-        let of_uuid = |uuid| self.uuids.get(&uuid).map(|id| *id);
-        match name {
-            Name::Uuid(uuid) => of_uuid(*uuid),
-            // A link is stored by its text even if that is a UUID.
-            Name::Other(name) => match Uuid::parse(name) {
-                Some(uuid) => of_uuid(uuid),
-                None => self.others.get(&**name).map(|id| *id),
-            },
-        }
     }
 }
 
@@ -101,5 +98,6 @@ impl Linker {
 
 fn bitmap(mut ids: Vec<u32>) -> RoaringBitmap {
     ids.par_sort_unstable();
-    ids.into_iter().collect()
+    ids.dedup();
+    RoaringBitmap::from_sorted_iter(ids).expect("the ids were just sorted")
 }

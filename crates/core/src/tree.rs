@@ -137,14 +137,10 @@ impl TreeBuilder {
         self.folders.iter().filter_map(|folder| pick(folder.key())).collect()
     }
 
-    /// Takes what was added. Returns `None` if that is more files than there are ids.
-    pub fn finish(&self) -> Option<Tree> {
-        let mut folders = Vec::with_capacity(self.folders.len());
-        self.folders.retain(|path, contents| {
-            let contents = std::mem::take(contents);
-            folders.push(Folder { path: path.clone(), first_id: 0, contents });
-            false
-        });
+    /// Returns `None` if there are more files than ids.
+    pub fn finish(self) -> Option<Tree> {
+        let folder = |(path, contents)| Folder { path, first_id: 0, contents };
+        let mut folders: Vec<_> = self.folders.into_iter().map(folder).collect();
         folders.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
         folders.par_iter_mut().for_each(|folder| {
             sort_keeping_newest(&mut folder.contents.others);

@@ -26,7 +26,7 @@ pub fn shown(path: &[u8]) -> String {
 /// [`shown`], as one word of a shell command.
 pub fn shell_word(path: &[u8]) -> String {
     let word = shown(path);
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-:+@%".contains(c);
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-:+@%=".contains(c);
     if word.chars().all(is_plain) { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 

@@ -72,7 +72,7 @@ fn unlisted_in_roots(bytes: &[u8], checkpoint: &Checkpoint, facts: &Facts) -> Op
         let recorded = file.resolve(&checkpoint.folder);
         match listed.get(&final_name(file.path)) {
             Some(now) if !file.relative => {
-                drop(moved_to.insert(path::split(&recorded).0.into(), now))
+                moved_to.insert(path::split(&recorded).0.into(), now);
             }
             Some(_) => {}
             None => unlisted.push(recorded),

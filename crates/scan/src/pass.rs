@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use chkscan_core::{Coverage, File, Name, NameTable, Problem, Time, TreeBuilder, Trouble};
 use chkscan_core::{layout, path};
@@ -23,9 +23,26 @@ pub(crate) struct Shared {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) fetcher: Arc<Fetcher>,
     pub(crate) coverage: Coverage,
+    pub(crate) progress: Arc<Progress>,
+    /// A store may keep its sink for a moment after a pass, so these cannot simply be moved out.
+    /// The lock is taken for writing only to do that.
+    pub(crate) tables: RwLock<Tables>,
+}
+
+#[derive(Default)]
+pub(crate) struct Tables {
     pub(crate) tree: TreeBuilder,
     pub(crate) names: NameTable,
-    pub(crate) progress: Arc<Progress>,
+}
+
+impl Shared {
+    pub(crate) fn tables(&self) -> RwLockReadGuard<'_, Tables> {
+        self.tables.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn take_tables(&self) -> Tables {
+        std::mem::take(&mut self.tables.write().unwrap_or_else(PoisonError::into_inner))
+    }
 }
 
 #[derive(Default)]
@@ -87,7 +104,7 @@ impl Sink for Pass {
         let excluded: Vec<_> = here.map(|exclude| path::folder_name(exclude)).collect();
         let entries = entries.iter().filter(|entry| !excluded.contains(&entry.name));
 
-        self.shared.tree.add(folder, entries.clone().map(file));
+        self.shared.tables().tree.add(folder, entries.clone().map(file));
         if self.adds_to_count {
             self.shared.progress.files_listed.fetch_add(entries.clone().count() as u64, Relaxed);
         }
@@ -178,7 +195,7 @@ fn fetch(shared: Arc<Shared>, sighting: Sighting, part: Part, sender: Sender<(Si
         if is_head && bytes.as_ref().is_ok_and(|head| *head == MAGIC) {
             return fetch(shared, sighting, WHOLE, sender);
         }
-        let content = sighting.interpret(bytes, &shared.names);
+        let content = sighting.interpret(bytes, &shared.tables().names);
         shared.progress.bytes_read.fetch_add(sighting.size, Relaxed);
         // Nobody listens after a failed listing.
         let _ = sender.send((sighting, content));

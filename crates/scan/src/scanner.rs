@@ -8,7 +8,7 @@ use chkscan_storage::{Listing, Skip, Store};
 use rayon::prelude::*;
 
 use crate::fetcher::Fetcher;
-use crate::pass::{self, Findings, Shared};
+use crate::pass::{self, Findings, Shared, Tables};
 use crate::progress::Progress;
 use crate::reading::{Content, Sighting};
 use crate::settle;
@@ -49,9 +49,8 @@ pub fn scan(
         fetcher: Fetcher::new(store.clone()),
         store,
         coverage,
-        tree: Default::default(),
-        names: Default::default(),
         progress,
+        tables: Default::default(),
     });
     let mut scanner = Scanner { shared, started, found: Findings::default() };
     let first = scanner.list_everything()?;
@@ -110,7 +109,8 @@ impl Scanner {
     fn finish(self, second_look: bool) -> Result<Scan, Error> {
         let Self { shared, started, found } = self;
         let Findings { mut readings, mut problems, mut links, .. } = found;
-        let tree = shared.tree.finish().ok_or(Error::TooManyFiles)?;
+        let Tables { tree, names } = shared.take_tables();
+        let tree = tree.finish().ok_or(Error::TooManyFiles)?;
         let coverage = shared.coverage.clone();
         // A mistyped prefix must not pass for an empty one: its checkpoints would go unread.
         if let Some(root) = coverage.roots().iter().find(|root| tree.folders_under(root).is_empty())
@@ -118,7 +118,7 @@ impl Scanner {
             return Err(Error::RootMissing(root.clone()));
         }
 
-        let linker = shared.names.link(&tree);
+        let linker = names.link(&tree);
         readings.par_sort_by(|(a, _), (b, _)| a.path.cmp(&b.path));
         let checkpoints = readings.par_iter().filter_map(|(sighting, content)| {
             let &Content::Checkpoint { id, has_changelog, ref names } = content else {

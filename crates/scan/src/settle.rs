@@ -102,7 +102,7 @@ impl Settler<'_> {
 
     fn data_folders(&self) -> Vec<Vec<u8>> {
         let is_job = |folder: &[u8]| layout::is_job_id(path::folder_name(folder));
-        self.scanner.shared.tree.filter_map_folders(|listed| {
+        self.scanner.shared.tables().tree.filter_map_folders(|listed| {
             let data = path::ancestors(listed).find(|folder| {
                 layout::is_data_name(path::folder_name(folder))
                     && path::parent(folder).is_some_and(is_job)

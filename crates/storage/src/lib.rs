@@ -1,6 +1,6 @@
 //! Lists and reads storage in parallel. It knows nothing of verdicts.
 //!
-//! - [`Store`] is the one interface, and `tests/conformance.rs` holds every store to it.
+//! - [`Store`] is the one interface, and `tests/storage/conformance.rs` holds every store to it.
 //! - [`Storage`] is the store that callers use: it sends each path to local disk or to S3.
 //! - [`Location`] turns what a user types into a path.
 //!

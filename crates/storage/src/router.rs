@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -7,15 +8,16 @@ use crate::location::S3_SCHEME;
 use crate::s3::S3;
 use crate::store::{Listing, OnRead, Part, Sink, Store};
 
-#[derive(Clone, Debug)]
+// No `Debug`: the environment holds secrets.
+#[derive(Clone)]
 pub struct Options {
     /// The most requests to S3 at once, and the number of threads that list local folders.
     /// `None` means 256 requests, and a thread for each core.
     pub concurrency: Option<usize>,
     /// How long to retry a throttled request. Other failures get a quarter of that.
     pub retry_for: Duration,
-    /// Looks up an environment variable such as `AWS_REGION`.
-    pub environment: fn(&str) -> Option<String>,
+    /// Environment variables, such as `AWS_REGION`.
+    pub environment: HashMap<String, String>,
 }
 
 /// Every kind of store behind one. Each is set up when a path first needs it.

@@ -31,14 +31,14 @@ impl Doubt {
 
 pub(super) fn collect(facts: &Facts, jobs: &[Job], folders: &JobFolders<'_>) -> Vec<Doubt> {
     let unread = facts.problems.iter().filter_map(|problem| from_problem(problem, jobs, folders));
-    let partly_listed = jobs.iter().enumerate().filter_map(|(id, job)| {
-        (!facts.coverage.includes_all_of(&job.folder)).then(|| Doubt {
-            job: Some(id),
-            folder: job.folder.clone(),
-            path: job.folder.clone(),
-            cause: "the roots and excludes cover only a part of this job's folder".into(),
-            hides_references: false,
-        })
+    let partial =
+        jobs.iter().enumerate().filter(|(_, job)| !facts.coverage.includes_all_of(&job.folder));
+    let partly_listed = partial.map(|(id, job)| Doubt {
+        job: Some(id),
+        folder: job.folder.clone(),
+        path: job.folder.clone(),
+        cause: "the roots and excludes cover only a part of this job's folder".into(),
+        hides_references: false,
     });
     unread.chain(partly_listed).collect()
 }

@@ -7,6 +7,8 @@
 mod page;
 mod planner;
 mod spread;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

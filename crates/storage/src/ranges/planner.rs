@@ -19,10 +19,12 @@ const FIRST_ALLOWANCE: f64 = 120.0;
 const ALLOWANCE_PER_PAGE: f64 = 0.17;
 /// Shorter ranges would waste too large a part of their requests.
 const PAGES_PER_RANGE: f64 = 4.0;
+/// One page can mislead. Beyond this many, each new range is left to cut itself further.
+const CUTS_PER_PAGE: usize = 32;
 /// A range asks for landmarks after getting this far on its own.
 const PAGES_BETWEEN_PROBES: f64 = 6.0;
-/// Landmarks say nothing of sizes, so they leave this many cuts to the better informed spreads.
-const CUTS_KEPT_FOR_SPREADS: usize = 24;
+/// Below this allowance, ranges are cut longer, so that what is left goes to the longest.
+const AMPLE_ALLOWANCE: f64 = 30.0;
 
 /// The keys above `after`, up to and including `upto`.
 pub(super) struct Range {
@@ -128,7 +130,7 @@ impl Planner {
         }
         self.allowance += ALLOWANCE_PER_PAGE;
         range.pages_since_probe += 1.0;
-        self.learn_landmarks(&mut range, found);
+        let more_landmarks = self.learn_landmarks(&mut range, found);
         let crossed = range.take_passed_landmarks().len();
         if self.room(concurrency) == 0 {
             return vec![range];
@@ -142,8 +144,18 @@ impl Planner {
             let cuts = self.spread_cuts(&mut range, spread, self.room(concurrency));
             self.cut(&mut range, cuts, &mut ranges);
         }
-        let room = self.room(concurrency);
-        let cuts = landmark_cuts(&range.landmarks, crossed, room);
+        let mut cuts = self.landmark_cuts(&range.landmarks, crossed, self.room(concurrency));
+        // What follows a large folder should not wait for its end.
+        let pages_left = spread.as_ref().map_or(0.0, |it| it.keys_left() / self.page_size as f64);
+        if pages_left > self.pages_per_range() / 2.0 {
+            cuts.splice(..0, range.landmarks.first().cloned());
+        }
+        // Nor should the landmarks that did not fit in the answer.
+        if more_landmarks {
+            cuts.extend(range.landmarks.last().cloned());
+            range.pages_since_probe = PAGES_BETWEEN_PROBES;
+        }
+        cuts.truncate(self.room(concurrency));
         self.cut(&mut range, cuts, &mut ranges);
 
         if range.pages_since_probe >= PAGES_BETWEEN_PROBES {
@@ -158,6 +170,18 @@ impl Planner {
     /// How many more ranges to open. Some may wait in line, so that no slot stands empty.
     fn room(&self, concurrency: usize) -> usize {
         (2 * concurrency - 1).saturating_sub(self.open_ranges).min(self.allowance as usize)
+    }
+
+    fn pages_per_range(&self) -> f64 {
+        PAGES_PER_RANGE * (AMPLE_ALLOWANCE / self.allowance.max(1.0)).max(1.0)
+    }
+
+    /// `crossed` is how many landmarks the last page passed, the only hint at what lies between.
+    fn landmark_cuts(&self, landmarks: &[Vec<u8>], crossed: usize, room: usize) -> Vec<Vec<u8>> {
+        let pages = landmarks.len() as f64 / crossed.max(1) as f64;
+        let ranges = (pages / self.pages_per_range()).round() as usize;
+        let count = ranges.saturating_sub(1).min(room / 2);
+        (1..=count).map(|nth| landmarks[nth * landmarks.len() / (count + 1)].clone()).collect()
     }
 
     fn cut(&mut self, range: &mut Range, cuts: Vec<Vec<u8>>, fronts: &mut Vec<Range>) {
@@ -178,9 +202,9 @@ impl Planner {
         // Counted names such as `part-00042` can end anywhere, so the cuts only double the way.
         let trusted =
             if spread.looks_random() { left } else { left.min(range.advance.1 + PAGES_PER_RANGE) };
-        let ranges = (trusted / PAGES_PER_RANGE).round() as usize;
+        let ranges = (trusted / self.pages_per_range()).round() as usize;
         let open_end = usize::from(trusted == left);
-        let cuts = ranges.saturating_sub(open_end).min(room);
+        let cuts = ranges.saturating_sub(open_end).min(room).min(CUTS_PER_PAGE);
         if cuts == 0 {
             return Vec::new();
         }
@@ -210,27 +234,20 @@ impl Planner {
         }
     }
 
-    fn learn_landmarks(&mut self, range: &mut Range, found: Vec<Page>) {
+    /// Returns whether a folder has more landmarks than its answer held.
+    fn learn_landmarks(&mut self, range: &mut Range, found: Vec<Page>) -> bool {
+        let mut more = false;
         for (folder, page) in std::mem::take(&mut range.probes).into_iter().zip(found) {
             // Where a full page held no folders, the next is unlikely to.
             if page.next.is_none() || page.folders.is_empty() {
                 self.probed.insert([&range.target.bucket[..], &folder].concat());
+            } else {
+                more = true;
             }
             let ahead: Vec<_> = page.folders.into_iter().filter(|at| range.goes_past(at)).collect();
             range.landmarks.extend(ahead);
             range.landmarks.sort_unstable();
         }
+        more
     }
-}
-
-/// `crossed` is how many landmarks the last page passed, the only hint at what lies between them.
-fn landmark_cuts(landmarks: &[Vec<u8>], crossed: usize, room: usize) -> Vec<Vec<u8>> {
-    let most = (room.saturating_sub(CUTS_KEPT_FOR_SPREADS) / 2).max(room.min(1));
-    let count = (landmarks.len() / (1 + 3 * crossed)).min(most);
-    // In a folder that fills pages, the rest should not wait for its end.
-    let place = |nth: usize| match crossed {
-        0 if count > 1 => nth * landmarks.len() / count,
-        _ => (nth + 1) * landmarks.len() / (count + 1),
-    };
-    (0..count).map(|nth| landmarks[place(nth)].clone()).collect()
 }

@@ -36,7 +36,7 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(options: &Options) -> Result<Self, Error> {
-        let config = Config::new(options.environment)?;
+        let config = Config::new(&options.environment)?;
         let cap = options.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
         Ok(Self {
             credentials: config.credentials()?,

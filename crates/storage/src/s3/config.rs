@@ -1,5 +1,6 @@
 //! Endpoint, region, credentials and certificates, from the standard `AWS_*` variables.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,24 +35,23 @@ pub(super) struct Config {
     environment: Environment,
 }
 
-#[derive(Clone, Copy)]
-struct Environment(fn(&str) -> Option<String>);
+struct Environment(HashMap<String, String>);
 
 impl Environment {
     /// The first of `names` that is set to more than white space.
-    fn first(self, names: &[&str]) -> Option<String> {
-        let values = names.iter().filter_map(|name| (self.0)(name));
+    fn first(&self, names: &[&str]) -> Option<String> {
+        let values = names.iter().filter_map(|name| self.0.get(*name));
         values.map(|value| value.trim().to_owned()).find(|value| !value.is_empty())
     }
 
-    fn get(self, name: &str) -> Option<String> {
+    fn get(&self, name: &str) -> Option<String> {
         self.first(&[name])
     }
 }
 
 impl Config {
-    pub(super) fn new(environment: fn(&str) -> Option<String>) -> Result<Self, Error> {
-        let environment = Environment(environment);
+    pub(super) fn new(environment: &HashMap<String, String>) -> Result<Self, Error> {
+        let environment = Environment(environment.clone());
         let region = environment.first(&["AWS_REGION", "AWS_DEFAULT_REGION"]);
         let region = region.unwrap_or_else(|| "us-east-1".into());
         if !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
@@ -122,7 +122,7 @@ impl Config {
     }
 
     pub(super) fn credentials(&self) -> Result<AwsCredentialProvider, Error> {
-        let environment = self.environment;
+        let environment = &self.environment;
         match (environment.get("AWS_ACCESS_KEY_ID"), environment.get("AWS_SECRET_ACCESS_KEY")) {
             (Some(key_id), Some(secret_key)) => {
                 let token = environment.get("AWS_SESSION_TOKEN");
@@ -140,7 +140,7 @@ impl Config {
     }
 
     fn role_credentials(&self) -> Result<AwsCredentialProvider, Error> {
-        let environment = self.environment;
+        let environment = &self.environment;
         let [token_file, role, _, _, relative_uri, full_uri, authorization] =
             ROLE_VARIABLES.map(|name| environment.get(name).is_some());
         let has_role = token_file && role || relative_uri || full_uri && authorization;
@@ -191,22 +191,25 @@ fn check_endpoint(text: &str) -> Result<String, Error> {
 mod tests {
     use super::*;
 
+    fn config(variables: &[(&str, &str)]) -> Config {
+        Config::new(&variables.iter().map(|&(name, value)| (name.into(), value.into())).collect())
+            .unwrap()
+    }
+
     #[test]
     fn aws_urls_follow_the_region_and_the_bucket_name() {
-        let config = Config::new(|name| (name == "AWS_DEFAULT_REGION").then(|| "eu-west-1".into()));
-        let config = config.unwrap();
+        let config = config(&[("AWS_DEFAULT_REGION", "eu-west-1")]);
         assert_eq!(config.bucket_url("a-b"), "https://a-b.s3.eu-west-1.amazonaws.com");
         assert_eq!(config.bucket_url("a.b"), "https://s3.eu-west-1.amazonaws.com/a.b");
     }
 
     #[test]
     fn the_s3_endpoint_wins_and_empty_variables_are_unset() {
-        let config = Config::new(|name| match name {
-            "AWS_ENDPOINT_URL_S3" => Some("HTTP://127.0.0.1:9000/\r".into()),
-            "AWS_ENDPOINT_URL" => Some("http://127.0.0.1:1".into()),
-            _ => Some(String::new()),
-        });
-        let config = config.unwrap();
+        let config = config(&[
+            ("AWS_ENDPOINT_URL_S3", "HTTP://127.0.0.1:9000/\r"),
+            ("AWS_ENDPOINT_URL", "http://127.0.0.1:1"),
+            ("AWS_REGION", ""),
+        ]);
         assert_eq!(config.bucket_url("b"), "http://127.0.0.1:9000/b");
         assert_eq!(config.region, "us-east-1");
     }

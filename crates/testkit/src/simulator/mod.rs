@@ -68,6 +68,7 @@ pub enum Call<'a> {
 }
 
 /// What a hook wants done with a request.
+#[derive(Clone)]
 pub enum Action {
     Serve,
     /// A status, with this S3 error code.

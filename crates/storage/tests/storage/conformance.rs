@@ -1,0 +1,133 @@
+//! What every store must do.
+
+use chkscan_storage::{ErrorKind, Listing, Part, Skip, Storage, Store};
+use chkscan_testkit::{Bucket, DAY, Ids, MINUTE, Settings, Simulator, Tree};
+
+use crate::{list, options, under};
+
+const ODD_NAMES: [&str; 9] = [
+    " a b ",
+    "a+b",
+    "100%",
+    "%2F%20",
+    "a&b<c>\"'",
+    "#?",
+    "zürich 计数 🦀",
+    "line\nbreak\u{1}",
+    "a\\b~*",
+];
+
+#[test]
+fn local_disk() {
+    let scratch = tempfile::tempdir().unwrap();
+    let tree = tree();
+    tree.write_to(scratch.path()).unwrap();
+    let base = format!("{}/", scratch.path().canonicalize().unwrap().display());
+    conforms(&Storage::new(options(Vec::new())), &base, &tree);
+}
+
+#[test]
+fn simulated_s3() {
+    for (page_size, short_pages) in [(1000, false), (30, true)] {
+        let tree = tree();
+        let simulator = Simulator::start(
+            tree.clone(),
+            Settings { page_size, short_pages, ..Settings::default() },
+        );
+        conforms(&Storage::new(options(simulator.environment())), "s3://bucket/", &tree);
+    }
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
+fn real_s3() {
+    let tree = tree();
+    let bucket = Bucket::create(&tree);
+    conforms(&Storage::new(options(bucket.environment())), &format!("{}/", bucket.uri()), &tree);
+}
+
+fn tree() -> Tree {
+    let mut tree = Tree::default();
+    let mut ids = Ids::new(1);
+    for nth in 0..9000 {
+        tree.add(format!("flat/{}", ids.uuid()), nth % 7, MINUTE * nth as u32);
+    }
+    for name in ODD_NAMES {
+        tree.add_bytes(format!("odd/{name}/{name}"), name, DAY);
+    }
+    // `-` sorts before `/`, and `0` just after it.
+    for path in [
+        "job/chk-1/_metadata",
+        "job/chk-1/x",
+        "job/chk-10/_metadata",
+        "job/shared/x",
+        "job-2/x",
+        "job0",
+        "flat0",
+    ] {
+        tree.add_bytes(path, path, DAY);
+    }
+    tree.add("empty", 0, DAY);
+    tree
+}
+
+fn conforms(storage: &Storage, base: &str, tree: &Tree) {
+    lists_every_file_with_its_size_and_time(storage, base, tree);
+    lists_by_prefix(storage, base);
+    skips_and_filters(storage, base, tree);
+    reads(storage, base);
+}
+
+fn lists_every_file_with_its_size_and_time(storage: &Storage, base: &str, tree: &Tree) {
+    let listed = list(storage, &under(base)).unwrap();
+    assert!(listed.paths(base).iter().eq(tree.objects.keys()));
+    for ((size, modified, _), object) in listed.files.values().zip(tree.objects.values()) {
+        assert_eq!((*size, *modified), (object.size, object.timestamp().as_millisecond()));
+    }
+}
+
+fn lists_by_prefix(storage: &Storage, base: &str) {
+    let paths = |prefixes: &[&str]| {
+        let prefixes = prefixes.iter().map(|prefix| format!("{base}{prefix}").into()).collect();
+        list(storage, &Listing { prefixes, ..Listing::default() }).unwrap().paths(base)
+    };
+    assert_eq!(paths(&["job/chk-1/"]), ["job/chk-1/_metadata", "job/chk-1/x"]);
+    assert_eq!(
+        paths(&["job/chk-"]),
+        ["job/chk-1/_metadata", "job/chk-1/x", "job/chk-10/_metadata"]
+    );
+    assert_eq!(paths(&["job-2/", "job/shared/"]), ["job-2/x", "job/shared/x"]);
+    assert_eq!(paths(&["absent/", "job/absent"]), [""; 0]);
+    for name in ODD_NAMES {
+        assert_eq!(paths(&[&format!("odd/{name}/")]), [format!("odd/{name}/{name}")]);
+    }
+}
+
+fn skips_and_filters(storage: &Storage, base: &str, tree: &Tree) {
+    let skipped = ["flat/", "job/chk-1/"];
+    let skip = Skip::new(skipped.map(|folder| format!("{base}{folder}").into()).into());
+    let listed = list(storage, &Listing { skip, ..under(base) }).unwrap();
+    let others = tree.objects.keys().filter(|path| !skipped.iter().any(|it| path.starts_with(it)));
+    assert!(listed.paths(base).iter().eq(others));
+
+    let only = Some((|name| name == b"_metadata") as fn(&[u8]) -> bool);
+    let listed = list(storage, &Listing { only, ..under(&format!("{base}job/")) }).unwrap();
+    assert_eq!(listed.paths(base), ["job/chk-1/_metadata", "job/chk-10/_metadata"]);
+    assert!(listed.folders.contains(format!("{base}job/shared/").as_bytes()));
+}
+
+fn reads(storage: &Storage, base: &str) {
+    let read = |path: &str, part| storage.read_now(format!("{base}{path}").as_bytes(), part);
+    let whole = Part::Whole { at_most: 100 };
+    for name in ODD_NAMES {
+        assert_eq!(read(&format!("odd/{name}/{name}"), whole).unwrap(), name.as_bytes());
+    }
+    assert_eq!(read("job0", Part::Head(3)).unwrap(), b"job");
+    assert_eq!(read("job0", Part::Head(9)).unwrap(), b"job0");
+    assert_eq!(read("job0", Part::Whole { at_most: 4 }).unwrap(), b"job0");
+    assert!(read("job0", Part::Whole { at_most: 3 }).unwrap_err().to_string().contains("limit"));
+    for part in [whole, Part::Head(1)] {
+        assert_eq!(read("empty", part).unwrap(), b"");
+        assert_eq!(read("job/chk-2/_metadata", part).unwrap_err().kind, ErrorKind::NotFound);
+    }
+}

@@ -1,0 +1,102 @@
+//! Trees that real Flink wrote, and large generated ones.
+
+use std::collections::BTreeSet;
+
+use chkscan_testkit::corpus::{self, Scenario, strings};
+use chkscan_testkit::{DAY, MINUTE, Settings, Shape, Simulator, Tree, generate};
+
+use crate::place::Place;
+
+/// Checks one scenario, aged until it is idle, on the store that `put` puts it on.
+pub(crate) fn check_idle(mut scenario: Scenario, put: impl FnOnce(&Tree) -> Place) {
+    println!("{}", scenario.name);
+    scenario.tree.set_newest_age(8 * DAY);
+    let place = put(&scenario.tree);
+    let garbage = scenario.garbage();
+    assert_eq!(place.orphans(&["--complete"]).listed(0), garbage);
+
+    let totals = &place.scan(&[])["totals"];
+    let size = |path: &String| scenario.tree.objects[path].size;
+    assert_eq!(totals["orphan"]["files"], 0);
+    assert_eq!(totals["unproven"]["bytes"], garbage.iter().map(size).sum::<u64>());
+    assert_eq!(totals["live"]["files"], scenario.tree.objects.len() - garbage.len());
+}
+
+#[test]
+fn complete_lists_exactly_the_garbage_on_disk() {
+    corpus::scenarios().for_each(|scenario| check_idle(scenario, Place::disk));
+}
+
+#[test]
+fn complete_lists_exactly_the_garbage_on_s3() {
+    for scenario in corpus::scenarios() {
+        let mut server = None;
+        check_idle(scenario, |tree| {
+            let (place, simulator) =
+                Place::simulated(tree, Settings { page_size: 9, ..Settings::default() });
+            server = Some(simulator);
+            place
+        });
+    }
+}
+
+#[test]
+fn nothing_is_listed_from_under_a_job_that_is_running() {
+    let mut later_needed = 0;
+    for mut scenario in corpus::scenarios().filter(|it| it.name.starts_with("live-")) {
+        scenario.tree.set_newest_age(MINUTE);
+        Place::disk(&scenario.tree).orphans(&["--complete"]).lists(0, &[]);
+        later_needed += strings(&scenario.expected["live"]["referenced_later"]).len();
+    }
+    assert!(later_needed > 0, "no scenario has an unnamed file that is needed");
+}
+
+#[test]
+fn working_files_of_a_running_job_are_kept_at_any_age() {
+    for name in ["live-changelog-1.20", "live-forst-compaction-2.3"] {
+        let mut scenario = corpus::scenario(name);
+        scenario.tree.set_newest_age(MINUTE);
+        for path in scenario.garbage() {
+            scenario.tree.add(path, 1, 90 * DAY);
+        }
+        Place::disk(&scenario.tree).orphans(&["--complete"]).lists(0, &[]);
+    }
+}
+
+#[test]
+fn scan_calls_broken_the_checkpoints_whose_files_are_gone() {
+    for mut scenario in corpus::scenarios() {
+        scenario.tree.set_newest_age(8 * DAY);
+        let place = Place::disk(&scenario.tree);
+        let scan = place.scan(&[]);
+        let jobs = scan["jobs"].as_array().unwrap().iter();
+        let broken = jobs.flat_map(|job| job["broken"].as_array().unwrap());
+        let broken: BTreeSet<_> =
+            broken.map(|it| format!("{}/_metadata", it["checkpoint"].as_str().unwrap())).collect();
+
+        // After a claimed native savepoint the files exist, though not where Flink says.
+        let is_gone = |path: &String| {
+            let name = path.rsplit('/').next().unwrap();
+            !scenario.tree.objects.keys().any(|other| other.ends_with(name))
+        };
+        let checkpoints = scenario.expected["checkpoints"].as_array().unwrap().iter();
+        let expected = checkpoints.filter(|it| strings(&it["missing"]).iter().any(is_gone));
+        let expected = expected.map(|it| place.path(it["metadata"].as_str().unwrap()));
+        assert_eq!(broken, expected.collect(), "{}", scenario.name);
+    }
+}
+
+#[test]
+fn generated_trees_give_their_known_answer() {
+    for shape in Shape::ALL {
+        let generated = generate(shape, 10_000, Simulator::URI, 2);
+        let settings = Settings { page_size: 100, short_pages: true, ..Settings::default() };
+        let (on_s3, _simulator) = Place::simulated(&generated.tree, settings);
+        for place in [on_s3, Place::disk(&generated.tree)] {
+            let run = place.orphans(&[]);
+            assert!(run.listed(0).iter().eq(&generated.orphans), "{shape:?}");
+            assert!(run.stdout.lines().is_sorted());
+            assert_eq!(place.orphans(&["--complete"]).stdout, run.stdout);
+        }
+    }
+}

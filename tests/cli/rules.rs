@@ -1,0 +1,250 @@
+//! The seven rules of `docs/safety.md`, and the terms that they use.
+
+use std::collections::BTreeMap;
+
+use chkscan_testkit::{DAY, HOUR, MINUTE, Snapshot};
+
+use crate::fleet::{Fleet, Running, naming};
+
+const COMPLETE: &[&str] = &["--complete"];
+
+fn counts<const N: usize>(pairs: [(&str, u64); N]) -> BTreeMap<String, u64> {
+    pairs.map(|(reason, count)| (reason.to_owned(), count)).into()
+}
+
+#[test]
+fn rule_1_a_file_is_live_whoever_names_it_and_however_the_path_is_spelled() {
+    let mut fleet = Fleet::new();
+    let (old, garbage) = fleet.abandoned();
+    let new = fleet.ids.job();
+    let spellings = ["hdfs://nameservice/x/", "file:/other/mount/", "s3p://b/_entropy_/", ""];
+    let files = spellings.map(|prefix| {
+        let file = fleet.file(&old, "shared", 60 * DAY);
+        (format!("{prefix}{}", file.rsplit('/').next().unwrap()), 100)
+    });
+    fleet.metadata(
+        &new,
+        1,
+        Snapshot { files: files.into(), ..Snapshot::default() }.encode(),
+        50 * DAY,
+    );
+
+    let place = fleet.on_disk();
+    place.orphans(COMPLETE).lists(0, &[&garbage]);
+    assert_eq!(place.reasons(COMPLETE), counts([("named", 4), ("metadata", 1), ("idle-job", 1)]));
+}
+
+#[test]
+fn rule_1_older_checkpoints_ha_records_and_copies_count() {
+    let mut fleet = Fleet::new();
+    let Running { job, live, orphan } = fleet.running();
+    let [in_older, in_ha] = [(); 2].map(|()| fleet.file(&job, "shared", 10 * DAY));
+    fleet.checkpoint(&job, 3, &[&in_older], 9 * DAY);
+    let record = [b"\xAC\xED\x00\x05t\x00\x61", in_ha.as_bytes(), b"abc"].concat();
+    fleet.tree.add_bytes("ha/default/completedCheckpoint0123456789ab", record, 9 * DAY);
+    fleet.tree.add(format!("backup/{live}"), 100, 20 * DAY);
+    fleet.on_disk().orphans(COMPLETE).lists(0, &[&orphan]);
+}
+
+#[test]
+fn rule_1_names_that_are_no_uuids_match_too() {
+    let mut fleet = Fleet::new();
+    let file = fleet.tree.add("data/🦀.sst", 100, 60 * DAY);
+    fleet.checkpoint("job", 1, &[&file], 50 * DAY);
+    assert_eq!(fleet.on_disk().reasons(&[]), counts([("named", 1), ("metadata", 1)]));
+}
+
+#[test]
+fn rule_2_what_is_neither_plain_nor_working_is_foreign() {
+    let mut fleet = Fleet::new();
+    let (job, garbage) = fleet.abandoned();
+    let uuid = fleet.ids.uuid();
+    let foreign = [
+        format!("{job}/shared/.{uuid}.crc"),
+        format!("{job}/shared/{}", uuid.to_uppercase()),
+        format!("{job}/shared/_part_tmp_{uuid}"),
+        format!("{job}/shared_$folder$"),
+        format!("{job}/{uuid}"),
+        format!("{job}/blob/{uuid}"),
+        format!("{job}/chk-1/deeper/{uuid}"),
+        format!("{job}/chk-x/{uuid}"),
+        format!("{job}/dstl/deeper/{uuid}"),
+        format!("{job}/taskowned/._metadata.inprogress.{uuid}"),
+        format!("not-a-job/shared/{uuid}"),
+        format!("savepoint-notes/{uuid}"),
+        format!("table/{uuid}"),
+        "ha/default/completedCheckpoint0123456789ab".into(),
+        "table/_metadata".into(),
+    ];
+    for path in &foreign {
+        fleet.tree.add_bytes(path, "PAR1", 60 * DAY);
+    }
+    let place = fleet.on_disk();
+    place.orphans(COMPLETE).lists(0, &[&garbage]);
+    assert_eq!(place.scan(COMPLETE)["totals"]["foreign"]["files"], foreign.len());
+}
+
+#[test]
+fn rule_2_folder_markers_and_large_foreign_metadata_are_left_alone() {
+    let mut fleet = Fleet::new();
+    let (job, garbage) = fleet.abandoned();
+    fleet.tree.add(format!("{job}/shared/"), 0, 60 * DAY);
+    fleet.tree.add("table/_metadata", 2 << 20, 60 * DAY);
+    let (place, _simulator) = fleet.on_s3();
+    place.orphans(COMPLETE).lists(0, &[&garbage]);
+    assert_eq!(place.reasons(&[]), counts([("not-state", 2), ("idle-job", 1)]));
+}
+
+#[test]
+fn rule_3_recent_files_are_held() {
+    let mut fleet = Fleet::new();
+    let Running { job, orphan, .. } = fleet.running();
+    let recent = fleet.file(&job, "shared", 23 * HOUR);
+    let place = fleet.on_disk();
+    place.orphans(COMPLETE).lists(0, &[&orphan]);
+    assert_eq!(place.reasons(&[])["recent"], 1);
+    place.orphans(&["--grace", "22h"]).lists(0, &[&orphan, &recent]);
+    place.orphans(&["--grace", "11d"]).lists(0, &[]);
+}
+
+#[test]
+fn rule_4_a_running_job_gives_up_the_plain_files_that_it_has_moved_past() {
+    let mut fleet = Fleet::new();
+    let Running { job, orphan, .. } = fleet.running();
+    let exclusive = fleet.file(&job, "chk-7", 10 * DAY);
+    let unfinished = fleet.tree.add(format!("{job}/chk-7/._metadata.inprogress.1"), 1, 10 * DAY);
+    let as_old_as_the_oldest_in_use = fleet.file(&job, "shared", 30 * DAY);
+    let place = fleet.on_disk();
+    place.orphans(&[]).lists(0, &[&orphan, &exclusive, &unfinished, &as_old_as_the_oldest_in_use]);
+    assert_eq!(place.reasons(&[])["left-behind"], 4);
+}
+
+#[test]
+fn rule_4_needs_each_of_its_conditions() {
+    let mut fleet = Fleet::new();
+    let Running { job, orphan, .. } = fleet.running();
+    let earlier_run = fleet.file(&job, "shared", 31 * DAY);
+    let close_to_the_checkpoint = fleet.file(&job, "shared", DAY + 2 * MINUTE);
+    let zero_id = fleet.running_in(&"0".repeat(32)).orphan;
+    let no_id = fleet.running_in("no-subdir").orphan;
+
+    let stopped = fleet.running();
+    fleet.checkpoint(&stopped.job, 99, &[&stopped.live], 62 * MINUTE);
+    // The newest checkpoint has the lower id, and names nothing in its own folder.
+    let restarted = fleet.running();
+    fleet.checkpoint(&restarted.job, 1, &[&stopped.live], MINUTE);
+
+    let place = fleet.on_disk();
+    place.orphans(&[]).lists(0, &[&orphan]).says("add --complete");
+    let unproven = [
+        &earlier_run,
+        &close_to_the_checkpoint,
+        &zero_id,
+        &no_id,
+        &stopped.orphan,
+        &restarted.orphan,
+    ];
+    assert_eq!(place.scan(&[])["totals"]["unproven"]["files"], unproven.len());
+    place.orphans(COMPLETE).lists(0, &[&unproven[..], &[&orphan]].concat());
+}
+
+#[test]
+fn rule_4_takes_the_stricter_of_two_newest_checkpoints() {
+    let mut fleet = Fleet::new();
+    let Running { job, .. } = fleet.running();
+    let (younger, after_it) =
+        (fleet.file(&job, "shared", 5 * DAY), fleet.file(&job, "shared", 4 * DAY));
+    fleet.checkpoint(&job, 1, &[&younger], 5 * MINUTE);
+    fleet.on_disk().orphans(&[]).lists(0, &[&after_it]);
+}
+
+#[test]
+fn rule_5_task_owned_files_are_held_unless_every_checkpoint_has_a_changelog() {
+    let mut fleet = Fleet::new();
+    let [sink, changelog, mixed] = [(); 3].map(|()| fleet.ids.job());
+    let with_changelog = Snapshot { changelog: true, ..naming(&[]) }.encode();
+    fleet.checkpoint(&sink, 1, &[], 50 * DAY);
+    fleet.metadata(&changelog, 1, with_changelog.clone(), 50 * DAY);
+    fleet.checkpoint(&mixed, 1, &[], 50 * DAY);
+    fleet.metadata(&mixed, 2, with_changelog, 49 * DAY);
+    let [_, materialized, _] =
+        [&sink, &changelog, &mixed].map(|job| fleet.file(job, "taskowned", 60 * DAY));
+    let merged = fleet.file(&sink, "taskowned/job_1_tm_1", 60 * DAY);
+
+    let place = fleet.on_disk();
+    place.orphans(COMPLETE).lists(0, &[&materialized, &merged]);
+    assert_eq!(place.reasons(COMPLETE)["task-owned"], 2);
+}
+
+#[test]
+fn rule_6_an_idle_job_gives_up_plain_and_working_files_with_complete() {
+    let mut fleet = Fleet::new();
+    let job = fleet.ids.job();
+    let folders = ["shared", "chk-1", "taskowned", "dstl", "shared/op_1/db"];
+    let files = folders.map(|folder| fleet.file(&job, folder, 8 * DAY));
+    let in_savepoint = fleet.file("savepoint-0a1b2c-0123456789ab", "", 8 * DAY);
+
+    let place = fleet.on_disk();
+    place.orphans(&[]).lists(0, &[]);
+    assert_eq!(place.scan(&[])["totals"]["unproven"]["files"], 6);
+    place.orphans(COMPLETE).lists(0, &[&files.each_ref()[..], &[&in_savepoint]].concat());
+    place.orphans(&["--complete", "--idle", "9d"]).lists(0, &[]);
+}
+
+#[test]
+fn rule_6_a_savepoint_is_a_job_of_its_own_wherever_it_lies() {
+    let mut fleet = Fleet::new();
+    let Running { job, orphan, .. } = fleet.running();
+    let renamed = format!("{job}/before-upgrade");
+    let stray = fleet.file(&renamed, "", 10 * DAY);
+    fleet.tree.add_bytes(format!("{renamed}/_metadata"), naming(&[]).encode(), 10 * DAY);
+    let place = fleet.on_disk();
+    place.orphans(&[]).lists(0, &[&orphan]);
+    place.orphans(COMPLETE).lists(0, &[&orphan, &stray]);
+}
+
+#[test]
+fn rule_7_a_job_that_still_writes_keeps_what_it_may_be_using() {
+    let mut fleet = Fleet::new();
+    let Running { job, orphan, .. } = fleet.running();
+    for folder in ["dstl", "shared/op_1/db", "taskowned/job_1_tm_1"] {
+        fleet.file(&job, folder, 20 * DAY);
+    }
+    // Its `_metadata` is lost, but it runs on.
+    let (no_checkpoint, _) = fleet.abandoned();
+    fleet.tree.add(format!("{no_checkpoint}/any-file"), 1, 6 * DAY);
+
+    let place = fleet.on_disk();
+    place.orphans(COMPLETE).lists(0, &[&orphan]);
+    assert_eq!(place.reasons(COMPLETE)["active-job"], 4);
+}
+
+#[test]
+fn a_side_folder_shares_its_last_write_and_with_complete_its_checkpoint() {
+    let mut fleet = Fleet::new();
+    let Running { job, orphan, .. } = fleet.running();
+    let plain = fleet.file(&format!("x9Qz/{job}"), "shared", 20 * DAY);
+    fleet.file(&format!("x9Qz/{job}"), "taskowned", 20 * DAY);
+    fleet.file(&format!("changelog/{job}"), "dstl", 20 * DAY);
+    // Here it is the side folder that keeps the job from being idle.
+    let (failing, _) = fleet.abandoned();
+    fleet.tree.remove_under(&failing);
+    fleet.checkpoint(&failing, 1, &[], 30 * DAY);
+    fleet.file(&failing, "shared/op_1/db", 30 * DAY);
+    fleet.file(&format!("changelog/{failing}"), "dstl", 2 * DAY);
+
+    let place = fleet.on_disk();
+    place.orphans(COMPLETE).lists(0, &[&orphan, &plain]);
+    assert_eq!(place.reasons(&[])["active-job"], 5);
+    let jobs = &place.scan(&["--job", &job])["jobs"];
+    assert_eq!((jobs.as_array().unwrap().len(), &jobs[0]["side_folders"]), (1, &2.into()));
+}
+
+#[test]
+fn a_folder_with_two_namesakes_that_have_checkpoints_stands_alone() {
+    let mut fleet = Fleet::new();
+    let zeros = "0".repeat(32);
+    let [a, b] = ["a", "b"].map(|application| fleet.running_in(&format!("{application}/{zeros}")));
+    let abandoned = fleet.file(&format!("c/{zeros}"), "dstl", 20 * DAY);
+    fleet.on_disk().orphans(COMPLETE).lists(0, &[&a.orphan, &b.orphan, &abandoned]);
+}
