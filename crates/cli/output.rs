@@ -29,7 +29,7 @@ impl Output {
             Ok(found) if found.is_dir() => {
                 Err(Failure::Usage(format!("{} is a folder; give a file to write", path.display())))
             }
-            Ok(found) if !found.is_file() || path.starts_with("/dev") => Ok(Self::Stream(path)),
+            Ok(found) if !found.is_file() || names_a_descriptor(&path) => Ok(Self::Stream(path)),
             _ => {
                 let path = path.canonicalize().unwrap_or(path);
                 draft_beside(&path).map_err(|error| failure(&path.display(), &error))?;
@@ -60,6 +60,11 @@ impl Output {
         };
         written.map_err(|error| failure(&path.display(), &error))
     }
+}
+
+/// These lead to a regular file if that is what the shell has opened.
+fn names_a_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|it| path.starts_with(it))
 }
 
 fn buffered(

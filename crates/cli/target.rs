@@ -95,6 +95,16 @@ fn refused(refusal: Refusal) -> Failure {
             )],
         ),
         Refusal::NoSecondLook => Failure::stopped("--complete needs a scan that was made with it"),
+        Refusal::EmptyRoot(root) => Failure::Stopped(
+            format!(
+                "--complete is refused: no Flink data in {}, which is empty; is a mount missing?",
+                shown(&root)
+            ),
+            vec![format!(
+                "If it is meant to be empty, add: --accept-unreadable {}",
+                shell_word(&root)
+            )],
+        ),
         Refusal::Unread(doubts) => {
             let mut folders: Vec<_> =
                 doubts.iter().map(|doubt| shell_word(&doubt.folder)).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use chkscan_testkit::corpus::{self, strings};
-use chkscan_testkit::{DAY, Settings, Tree};
+use chkscan_testkit::{DAY, Settings, Snapshot, Tree};
 use serde_json::{Value, json};
 
 use crate::fleet::Fleet;
@@ -121,4 +121,22 @@ fn it_reads_from_s3_and_says_why_it_cannot() {
     }
     place.run(&["inspect", &path("")]).fails(3, "give the chk-N folder");
     place.run(&["inspect", &path("chk-1")]).fails(3, "does not start like a Flink _metadata");
+}
+
+#[test]
+fn a_password_in_a_recorded_uri_is_not_printed_and_own_files_are_no_dependency() {
+    let files = ["s3a://id:hunter2@bucket/job/shared/a", "wasb://container@account/b", "own"];
+    let snapshot =
+        Snapshot { files: files.map(|path| (path.into(), 1)).into(), ..Snapshot::default() };
+    let mut tree = Tree::default();
+    tree.add_bytes("shared/renamed/_metadata", snapshot.encode(), DAY);
+    let place = Place::disk(&tree);
+    let folder = place.path("shared/renamed");
+    let expected = [&format!("{folder}/own"), "s3a://bucket/job/shared/a", files[1]];
+    assert!(lines(&place, &["inspect", &folder, "--files"]).iter().eq(expected));
+    let others = &place.run(&["inspect", &folder, "--format", "json"]).json()["depends_on"];
+    assert_eq!(
+        (others.as_array().unwrap().len(), &others[0]["folder"]),
+        (1, &json!("s3a://bucket/job"))
+    );
 }

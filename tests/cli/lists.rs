@@ -103,3 +103,13 @@ fn a_closed_pipe_ends_the_run_quietly_and_not_as_a_success() {
         .finish(place.command(&["orphans", "--complete", &place.root]).stdout(Stdio::from(writer)));
     assert_eq!((run.code, run.stderr.as_str()), (3, ""));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_under_dev_is_replaced_like_any_other() {
+    let (place, path, _) = job_named("job");
+    let file = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
+    fs::write(&file, "yesterday's\n").unwrap();
+    place.orphans(&["--complete", "-o", file.path().to_str().unwrap()]).lists(0, &[]);
+    assert_eq!(fs::read_to_string(&file).unwrap(), format!("{path}\n"));
+}

@@ -113,6 +113,7 @@ fn the_second_look_finds_a_checkpoint_that_the_listing_passed() {
         }
     });
     place.orphans(&["--complete", "--concurrency", "1"]).lists(0, &[&orphan, &aborted]);
+    assert_eq!(simulator.take_counts().gets, 1, "the first listing was to miss chk-99");
 }
 
 #[test]
@@ -165,6 +166,63 @@ fn the_second_look_lists_a_job_that_is_not_running_until_it_settles() {
         _ => {}
     });
     assert_eq!(place.reasons(&["--complete"])["named"], 1);
+}
+
+#[test]
+fn a_job_that_the_second_look_finds_between_two_checkpoints_is_listed_again() {
+    let mut fleet = Fleet::new();
+    let ((_, claimed), (_, garbage)) = (fleet.abandoned(), fleet.abandoned());
+    let (new, upload) = (fleet.ids.job(), fleet.ids.uuid());
+    let (place, simulator) = fleet.on_s3();
+    before(&simulator, any_list, move |nth, tree| match nth {
+        2 => drop(tree.add(format!("{new}/shared/{upload}"), 1, MINUTE)),
+        3 => roll_over(tree, &new, 100, &[&claimed]),
+        _ => {}
+    });
+    place.orphans(&["--complete"]).lists(0, &[&garbage]);
+}
+
+#[test]
+fn in_a_folder_that_jobs_share_each_gone_checkpoint_is_followed_up() {
+    let mut fleet = Fleet::new();
+    let Running { job, orphan, .. } = fleet.running_in("no-subdir");
+    let needed = fleet.file(&job, "shared", 10 * DAY);
+    fleet.checkpoint(&job, 700, &[&needed], MINUTE);
+    let (place, simulator) = fleet.on_s3();
+    before(&simulator, get_in("no-subdir/chk-7"), move |nth, tree| {
+        if nth <= 4 {
+            tree.remove_under("no-subdir/chk-7");
+            tree.add_bytes(
+                format!("no-subdir/chk-70{nth}/_metadata"),
+                naming(&[&needed]).encode(),
+                MINUTE,
+            );
+        }
+    });
+    place.orphans(&["--complete"]).lists(0, &[&orphan]);
+}
+
+#[test]
+fn a_checkpoint_that_is_subsumed_after_it_was_read_is_not_counted() {
+    let mut fleet = Fleet::new();
+    let Running { job, live, .. } = fleet.running();
+    let (place, simulator) = fleet.on_s3();
+    before(&simulator, any_list, move |nth, tree| roll_over(tree, &job, 99 + nth, &[&live]));
+    assert_eq!(place.scan(&["--complete"])["jobs"][0]["checkpoints"], 1);
+    assert_eq!(simulator.take_counts().gets, 2);
+}
+
+#[test]
+fn a_metadata_that_arrives_shorter_than_listed_is_read_again() {
+    let mut fleet = Fleet::new();
+    let ((_, claimed), (_, garbage)) = (fleet.abandoned(), fleet.abandoned());
+    fleet.tree.add_bytes("renamed/_metadata", naming(&[&claimed]).encode(), 50 * DAY);
+    let (place, simulator) = fleet.on_s3();
+    let mut faults = [Action::Reply(200, String::new())].into_iter();
+    simulator.on_call(move |call, _| {
+        if any_list(call) { Action::Serve } else { faults.next().unwrap_or(Action::Serve) }
+    });
+    place.orphans(&["--complete"]).lists(0, &[&garbage]);
 }
 
 #[test]

@@ -99,3 +99,16 @@ fn links_below_a_root_are_neither_followed_nor_listed() {
     let run = place.orphans(&["--complete", "--grace", "0", "--idle", "0"]);
     run.lists(0, &[&garbage]).says("more was not followed").says("under an hour");
 }
+
+#[test]
+fn a_mount_that_may_be_missing_is_not_taken_for_an_empty_one() {
+    let mut fleet = Fleet::new();
+    let (_, garbage) = fleet.abandoned();
+    let (place, empty) = (fleet.on_disk(), Fleet::new().on_disk());
+    place.orphans(&["--complete", &empty.root]).fails(3, "is a mount missing?");
+    place
+        .orphans(&["--complete", &empty.root, "--accept-unreadable", &empty.root])
+        .lists(0, &[&garbage]);
+    symlink("/not/mounted", place.path("more")).unwrap();
+    place.orphans(&[]).says("more was not followed");
+}

@@ -62,7 +62,7 @@ fn a_listing_that_fails_or_is_malformed_gives_no_list() {
         (Action::Reply(200, "<html></html>".into()), "not a whole listing"),
     ];
     for (fault, words) in faults {
-        let settings = Settings { page_size: 2, ..Settings::default.clone() };
+        let settings = Settings { page_size: 2, ..Settings::default() };
         let (place, simulator) = Place::simulated(&Case::new().fleet.tree, settings);
         let mut lists = 0;
         simulator.on_call(move |call, _| {
@@ -124,7 +124,8 @@ fn an_unknown_magic_version_or_tag_makes_its_job_unsure() {
 #[test]
 fn checkpoints_behind_a_link_make_their_job_unsure() {
     for part in ["", "/chk-99", "/chk-99/_metadata"] {
-        let case = Case::new();
+        let mut case = Case::new();
+        case.fleet.file(&format!("changelog/{}", case.job), "dstl", 20 * DAY);
         let place = case.fleet.on_disk();
         let (link, outside) =
             (place.path(&format!("{}{part}", case.job)), place.scratch.path().join("moved"));

@@ -1,8 +1,8 @@
 use chkscan_core::{Inspection, layout, path};
 use chkscan_report::inspect::{write_document, write_files, write_table};
 use chkscan_report::text::shown;
-use chkscan_scan::MAX_METADATA_BYTES;
-use chkscan_storage::{ErrorKind, Location, Part, Store};
+use chkscan_scan::WHOLE;
+use chkscan_storage::{ErrorKind, Location, Store};
 
 use crate::args::{InspectArgs, SummaryFormat};
 use crate::exit::{Done, Failure};
@@ -14,8 +14,7 @@ pub(crate) fn run(args: InspectArgs) -> Result<Done, Failure> {
     let unreadable =
         |cause: String| Failure::stopped(format!("cannot read {}: {cause}", shown(&file)));
 
-    let whole = Part::Whole { at_most: MAX_METADATA_BYTES };
-    let bytes = options::storage(&args.storage).read_now(&file, whole).map_err(
+    let bytes = options::storage(&args.storage).read_now(&file, WHOLE).map_err(
         |error| match error.kind {
             ErrorKind::Usage => error.into(),
             ErrorKind::NotFound => unreadable(format!(

@@ -23,12 +23,18 @@ impl Coverage {
         &self.excludes
     }
 
+    pub fn root_of(&self, path: &[u8]) -> Option<&[u8]> {
+        let candidate =
+            self.roots[..self.roots.partition_point(|root| root[..] <= *path)].last()?;
+        path.starts_with(candidate).then_some(candidate)
+    }
+
     /// Whether the listing reaches `path`. An exclude also stands for the file of its name.
     pub fn includes(&self, path: &[u8]) -> bool {
         let excluded = |exclude: &Vec<u8>| {
             path.starts_with(exclude) || exclude.strip_suffix(b"/") == Some(path)
         };
-        self.roots.iter().any(|root| path.starts_with(root)) && !self.excludes.iter().any(excluded)
+        self.root_of(path).is_some() && !self.excludes.iter().any(excluded)
     }
 
     /// Whether the listing reaches everything in `folder`.

@@ -33,6 +33,8 @@ pub struct Checkpoint {
     pub size: u64,
     pub modified: Time,
     pub has_changelog: bool,
+    /// Whether a later look no longer found it. What it names is kept all the same.
+    pub subsumed: bool,
     /// The listed files that it names.
     pub files: RoaringBitmap,
     /// How many of its names no listed file bears. That alone does not make it broken.

@@ -71,7 +71,7 @@ impl<'a> Inspection<'a> {
                 Handle::Directory(_) => {}
             }
         }
-        let dependencies = dependencies(layout::job_of_metadata(folder), &files);
+        let dependencies = dependencies(folder, &files);
         let metadata_bytes = bytes.len() as u64;
         Ok(Self { folder, metadata, metadata_bytes, operators, files, inline_bytes, dependencies })
     }
@@ -82,9 +82,10 @@ impl<'a> Inspection<'a> {
     }
 }
 
-fn dependencies(own: &[u8], files: &BTreeMap<Vec<u8>, u64>) -> Vec<Dependency> {
+fn dependencies(checkpoint: &[u8], files: &BTreeMap<Vec<u8>, u64>) -> Vec<Dependency> {
+    let own = layout::job_of_metadata(checkpoint);
     let mut jobs: BTreeMap<&[u8], Tally> = BTreeMap::new();
-    for (file, &bytes) in files {
+    for (file, &bytes) in files.iter().filter(|(file, _)| !file.starts_with(checkpoint)) {
         let (folder, _) = path::split(file);
         if let Some(job) = job_around(folder).filter(|&job| !is_same_job(job, own, folder)) {
             *jobs.entry(job).or_default() += Tally { files: 1, bytes };
@@ -103,11 +104,14 @@ fn job_around(folder: &[u8]) -> Option<&[u8]> {
 }
 
 /// A job keeps its id when its tree is moved, and in its changelog and entropy folders. With no
-/// id of its own, only its path tells it from others.
+/// id of its own, only its path tells it from others, and nothing tells whose a changelog is.
 fn is_same_job(job: &[u8], own: &[u8], file_folder: &[u8]) -> bool {
     let name = path::folder_name(own);
-    let by_name = layout::is_distinct_job_id(name) || path::folder_name(file_folder) == b"dstl";
-    if by_name { path::folder_name(job) == name } else { after_scheme(job) == after_scheme(own) }
+    if layout::is_distinct_job_id(name) {
+        path::folder_name(job) == name
+    } else {
+        after_scheme(job) == after_scheme(own) || path::folder_name(file_folder) == b"dstl"
+    }
 }
 
 fn after_scheme(path: &[u8]) -> &[u8] {

@@ -18,6 +18,8 @@ pub enum Refusal {
     /// A root is, or lies in, this job-id folder.
     InsideJob(Vec<u8>),
     NoSecondLook,
+    /// A root has nothing at all in it, as a mount point does when the mount is missing.
+    EmptyRoot(Vec<u8>),
     /// References went unread, and could point anywhere.
     Unread(Vec<Doubt>),
 }
@@ -124,6 +126,13 @@ fn check_complete(facts: &Facts, policy: &Policy, doubts: &[Doubt]) -> Result<()
     if !facts.second_look {
         return Err(Refusal::NoSecondLook);
     }
+    let is_empty = |root: &[u8]| matches!(facts.tree.folders_under(root), [only] if only.path() == root && only.file_count() == 0);
+    let mut roots = facts.coverage.roots().iter();
+    if let Some(root) =
+        roots.find(|root| is_empty(root) && !policy.accept_unreadable.contains(root))
+    {
+        return Err(Refusal::EmptyRoot(root.clone()));
+    }
     let unread: Vec<_> =
         doubts.iter().filter(|doubt| policy.is_stopped_by(doubt)).cloned().collect();
     if unread.is_empty() { Ok(()) } else { Err(Refusal::Unread(unread)) }
@@ -172,8 +181,9 @@ impl<'a> Judgement<'a> {
             self.reasons[id as usize] != Reason::NotState
                 || matches!(file.name, Name::Other(name) if name.starts_with(layout::HA_RECORD_PREFIX))
         };
-        let mut folders = self.folders().filter(|(folder, _)| folder.path().starts_with(root));
-        folders.any(|(folder, job)| job.is_some() || folder.files().any(is_flinks))
+        let positions = self.facts.tree.positions_under(root);
+        self.jobs.places[positions.clone()].iter().any(|place| place.job.is_some())
+            || self.facts.tree.folders()[positions].iter().flat_map(Folder::files).any(is_flinks)
             || self.doubts().iter().any(|doubt| doubt.path.starts_with(root))
     }
 

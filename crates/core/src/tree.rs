@@ -1,6 +1,7 @@
 //! The listed files. One with a UUID for a name takes 32 bytes and no allocation of its own.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use dashmap::DashMap;
 use rayon::prelude::*;
@@ -72,7 +73,8 @@ impl Folder {
     }
 }
 
-/// Folders in path order, and their files in name order. The same listing gives the same ids.
+/// Folders in path order, and in each the other names before the UUIDs, both sorted. So the same
+/// listing gives the same ids.
 #[derive(Debug)]
 pub struct Tree {
     folders: Vec<Folder>,
@@ -90,15 +92,24 @@ impl Tree {
 
     /// `folder` and the folders below it, as far as they were listed.
     pub fn folders_under(&self, folder: &[u8]) -> &[Folder] {
-        let from = &self.folders[self.folders.partition_point(|other| other.path() < folder)..];
-        &from[..from.partition_point(|other| other.path().starts_with(folder))]
+        &self.folders[self.positions_under(folder)]
     }
 
+    pub(crate) fn positions_under(&self, folder: &[u8]) -> Range<usize> {
+        let start = self.folders.partition_point(|other| other.path() < folder);
+        start
+            ..start
+                + self.folders[start..].partition_point(|other| other.path().starts_with(folder))
+    }
+
+    /// A file, and the position of its folder in [`Self::folders`].
+    ///
     /// # Panics
     /// If the id is not from this tree.
-    pub fn file(&self, id: FileId) -> (&Folder, File<'_>) {
-        let folder = &self.folders[self.folders.partition_point(|other| other.first_id <= id) - 1];
-        (folder, folder.file((id - folder.first_id) as usize))
+    pub fn file(&self, id: FileId) -> (usize, File<'_>) {
+        let position = self.folders.partition_point(|other| other.first_id <= id) - 1;
+        let folder = &self.folders[position];
+        (position, folder.file((id - folder.first_id) as usize))
     }
 }
 
@@ -133,7 +144,10 @@ impl TreeBuilder {
     }
 
     /// What `pick` makes of the path of each folder so far.
-    pub fn filter_map_folders<T>(&self, pick: impl Fn(&[u8]) -> Option<T>) -> Vec<T> {
+    pub fn filter_map_folders<T, C: FromIterator<T>>(
+        &self,
+        pick: impl Fn(&[u8]) -> Option<T>,
+    ) -> C {
         self.folders.iter().filter_map(|folder| pick(folder.key())).collect()
     }
 

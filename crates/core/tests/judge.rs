@@ -33,6 +33,7 @@ fn facts() -> Facts {
             size: 1,
             modified,
             has_changelog: false,
+            subsumed: false,
             files,
             unlisted,
             missing: None,

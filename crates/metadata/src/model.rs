@@ -81,15 +81,24 @@ pub struct FileHandle<'a> {
 
 impl FileHandle<'_> {
     /// Where the file is, for a `_metadata` that sits in `folder` (which ends in `/`). A `file:`
-    /// URI becomes a plain path, and any other stays as it is spelled.
+    /// URI becomes a plain path, and any other stays as it is spelled, less a password.
     pub fn resolve(&self, folder: &[u8]) -> Vec<u8> {
         let path = self.path.decode();
         if self.relative {
             return [folder, path.as_bytes()].concat();
         }
         let local = path.strip_prefix("file:").filter(|rest| !rest.starts_with("//"));
-        local.unwrap_or(&path).into()
+        local.map_or_else(|| without_password(&path), Into::into)
     }
+}
+
+/// Old Hadoop setups put the keys in the URI. Azure's `container@account` is no secret.
+fn without_password(uri: &str) -> Vec<u8> {
+    let stripped = uri.split_once("://").and_then(|(scheme, rest)| {
+        let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
+        user.contains(':').then(|| format!("{scheme}://{}", &rest[user.len() + 1..]))
+    });
+    stripped.map_or_else(|| uri.into(), String::into_bytes)
 }
 
 /// What a handle says about the size of its file.

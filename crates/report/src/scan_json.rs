@@ -96,7 +96,7 @@ fn job<'a>(summary: &Summary<'a>, row: &Row<'a>) -> Job<'a> {
         kind: if row.job.is_savepoint { "savepoint" } else { "job" },
         state: row.job.state().name(),
         side_folders: row.side_folders,
-        checkpoints: row.job.checkpoints.len(),
+        checkpoints: summary.checkpoints(row.job).count(),
         newest_checkpoint: row.job.newest_checkpoint.map(text::timestamp),
         last_write: row.job.last_write.map(text::timestamp),
         broken: broken.collect(),

@@ -85,7 +85,7 @@ fn write_jobs(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io
         let facts = [
             label(summary, &job.folder, name_width),
             state,
-            job.checkpoints.len().to_string(),
+            summary.checkpoints(job).count().to_string(),
             newest.unwrap_or_else(|| "-".into()),
         ];
         let bar = bar(summary, &row.totals, largest, bar_width);
@@ -106,8 +106,7 @@ fn write_jobs(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io
 
 /// The folder below its root. The start of a job id is enough to know it by, so that is cut first.
 fn label(summary: &Summary<'_>, folder: &[u8], width: usize) -> String {
-    let roots = summary.facts.coverage.roots();
-    let root = roots.iter().find(|root| folder.starts_with(root) && folder.len() > root.len());
+    let root = summary.facts.coverage.root_of(folder).filter(|&root| root != folder);
     let name = path::folder_name(folder);
     let above = root.map_or(&[][..], |root| &folder[root.len()..folder.len() - name.len() - 1]);
     let above = if above.is_empty() { String::new() } else { format!("{}/", shown(above)) };

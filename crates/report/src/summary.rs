@@ -39,10 +39,16 @@ impl<'a> Summary<'a> {
         Self { selection, facts: judgement.facts, rows, totals: selection.totals() }
     }
 
-    /// The job's broken checkpoints, each with a file that it lacks.
-    pub(crate) fn broken(&self, job: &'a Job) -> impl Iterator<Item = (&'a Checkpoint, &'a [u8])> {
+    /// The job's checkpoints that were still there when last looked for.
+    pub(crate) fn checkpoints(&self, job: &'a Job) -> impl Iterator<Item = &'a Checkpoint> {
         let checkpoints = job.checkpoints.iter().map(|&position| &self.facts.checkpoints[position]);
-        checkpoints.filter_map(|checkpoint| Some((checkpoint, checkpoint.missing.as_deref()?)))
+        checkpoints.filter(|checkpoint| !checkpoint.subsumed)
+    }
+
+    /// The broken ones, each with a file that it lacks.
+    pub(crate) fn broken(&self, job: &'a Job) -> impl Iterator<Item = (&'a Checkpoint, &'a [u8])> {
+        self.checkpoints(job)
+            .filter_map(|checkpoint| Some((checkpoint, checkpoint.missing.as_deref()?)))
     }
 }
 

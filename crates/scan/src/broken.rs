@@ -19,6 +19,9 @@ use crate::reading::final_name;
 /// a merged file only after the `_metadata` that names it.
 const TIME_FOR_FLINK_TO_FINISH: Duration = Duration::from_secs(1);
 
+/// Per checkpoint. One missing file is enough, and where all are missing, all would fill memory.
+const MAX_FILES_TRIED: usize = 16;
+
 /// A checkpoint, by its position in the facts, and a path.
 type Suspect = (usize, Vec<u8>);
 
@@ -26,7 +29,10 @@ type Suspect = (usize, Vec<u8>);
 /// fails proves nothing.
 pub fn find_broken(store: Arc<dyn Store>, facts: &mut Facts) {
     let fetcher = Fetcher::new(store);
-    let suspects = first_missing(&fetcher, unlisted_files(&fetcher, facts));
+    let mut suspects =
+        keep_if_exists(&fetcher, unlisted_files(&fetcher, facts), false, |(_, file)| file.clone());
+    suspects.sort_unstable();
+    suspects.dedup_by_key(|(position, _)| *position);
     let is_running =
         |checkpoint: &Checkpoint| Checkpoint::is_fresh(checkpoint.modified, facts.started);
     if !suspects.is_empty() && facts.checkpoints.iter().any(is_running) {
@@ -44,9 +50,11 @@ fn metadata_path(checkpoint: &Checkpoint) -> Vec<u8> {
 }
 
 /// The scan kept only names, so the paths come from reading the `_metadata` again.
-fn unlisted_files(fetcher: &Arc<Fetcher>, facts: &Facts) -> Vec<(usize, Vec<Vec<u8>>)> {
+fn unlisted_files(fetcher: &Arc<Fetcher>, facts: &Facts) -> Vec<Suspect> {
     let checkpoints = facts.checkpoints.iter().enumerate();
-    let doubtful: Vec<_> = checkpoints.filter(|(_, checkpoint)| checkpoint.unlisted > 0).collect();
+    let doubtful: Vec<_> = checkpoints
+        .filter(|(_, checkpoint)| checkpoint.unlisted > 0 && !checkpoint.subsumed)
+        .collect();
     let fetches = doubtful.iter().map(|(_, checkpoint)| Fetch {
         path: metadata_path(checkpoint),
         part: WHOLE,
@@ -54,15 +62,17 @@ fn unlisted_files(fetcher: &Arc<Fetcher>, facts: &Facts) -> Vec<(usize, Vec<Vec<
     });
     let found = fetcher.fetch_all(fetches).filter_map(|(index, bytes)| {
         let (position, checkpoint) = doubtful[index];
-        Some((position, unlisted_in_roots(&bytes.ok()?, checkpoint, facts)?))
+        let files = unlisted_in_roots(&bytes.ok()?, checkpoint, facts)?;
+        Some(files.into_iter().map(move |file| (position, file)))
     });
-    found.collect()
+    found.flatten().collect()
 }
 
 fn unlisted_in_roots(bytes: &[u8], checkpoint: &Checkpoint, facts: &Facts) -> Option<Vec<Vec<u8>>> {
     let (_, handles) = chkscan_metadata::parse::<Vec<(usize, Handle<'_>)>>(bytes).ok()?;
     let listed = checkpoint.files.iter().map(|id| facts.tree.file(id));
-    let listed: HashMap<_, _> = listed.map(|(folder, file)| (file.name, folder.path())).collect();
+    let listed: HashMap<_, _> =
+        listed.map(|(folder, file)| (file.name, facts.tree.folders()[folder].path())).collect();
 
     // In a tree that was moved, the files that were found show where each folder is now.
     let mut moved_to: HashMap<Vec<u8>, &[u8]> = HashMap::default();
@@ -90,26 +100,7 @@ fn unlisted_in_roots(bytes: &[u8], checkpoint: &Checkpoint, facts: &Facts) -> Op
         };
         [Some(as_recorded), moved].into_iter().flatten().find(|path| facts.coverage.includes(path))
     });
-    Some(in_roots.collect())
-}
-
-/// One missing file is enough, so each checkpoint's are tried in growing batches.
-fn first_missing(fetcher: &Arc<Fetcher>, mut untried: Vec<(usize, Vec<Vec<u8>>)>) -> Vec<Suspect> {
-    let mut suspects: Vec<Suspect> = Vec::new();
-    let mut batch_size = 4;
-    while !untried.is_empty() {
-        let batch = untried.iter_mut().flat_map(|(position, files)| {
-            files.drain(..batch_size.min(files.len())).map(|file| (*position, file))
-        });
-        suspects.extend(keep_if_exists(fetcher, batch.collect(), false, |(_, file)| file.clone()));
-        suspects.sort_unstable();
-        suspects.dedup_by_key(|(position, _)| *position);
-        untried.retain(|(position, files)| {
-            !files.is_empty() && suspects.binary_search_by_key(position, |(at, _)| *at).is_err()
-        });
-        batch_size = batch_size.saturating_mul(8);
-    }
-    suspects
+    Some(in_roots.take(MAX_FILES_TRIED).collect())
 }
 
 /// Keeps the suspects whose `file` storage shows to exist, or with `false` not to exist.

@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chkscan_storage::{Error, OnRead, Part, Store};
 
-/// A larger `_metadata` or HA record is not read. Real ones reach hundreds of MiB.
-pub const MAX_METADATA_BYTES: u64 = 4 << 30;
-pub(crate) const WHOLE: Part = Part::Whole { at_most: MAX_METADATA_BYTES };
+/// How to read a `_metadata` or an HA record. Real ones reach hundreds of MiB.
+pub const WHOLE: Part = Part::Whole { at_most: 4 << 30 };
 
 /// Bytes being fetched or parsed. A larger file is read alone.
 const MAX_BYTES_IN_FLIGHT: u64 = 256 << 20;

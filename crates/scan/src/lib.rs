@@ -14,6 +14,6 @@ mod scanner;
 mod settle;
 
 pub use broken::find_broken;
-pub use fetcher::MAX_METADATA_BYTES;
+pub use fetcher::WHOLE;
 pub use progress::Progress;
 pub use scanner::{Error, Request, Scan, scan};

@@ -74,8 +74,9 @@ pub(crate) fn run(
 
     let State { mut findings, reads, sender } = std::mem::take(&mut *pass.state());
     drop(sender);
+    let expected = findings.readings.len() + reads;
     findings.readings.extend(results);
-    if findings.readings.len() != reads {
+    if findings.readings.len() != expected {
         return Err(Error::new(ErrorKind::Other, "a read crashed; please report this"));
     }
     Ok(findings)
@@ -109,8 +110,7 @@ impl Sink for Pass {
             self.shared.progress.files_listed.fetch_add(entries.clone().count() as u64, Relaxed);
         }
         if layout::is_checkpoint_name(path::folder_name(folder)) {
-            let sighting = Sighting { path: folder.to_vec(), modified: Time(0), size: 0 };
-            self.state().findings.sightings.push(sighting);
+            self.state().findings.sightings.push(Sighting::of_path(folder));
         }
         for entry in entries {
             match &entry.kind {
@@ -126,6 +126,17 @@ impl Sink for Pass {
 
     fn denied(&self, folder: &[u8]) {
         self.note_unreachable(folder.to_vec(), "permission denied");
+    }
+
+    fn vanished(&self, path: &[u8]) {
+        let (folder, name) = path::split(path);
+        if name.is_empty() && layout::is_checkpoint_name(path::folder_name(folder))
+            || layout::holds_references(name)
+        {
+            self.state().findings.readings.push((Sighting::of_path(path), Content::Gone));
+        } else if layout::is_checkpoint_name(name) {
+            self.vanished(&[path, b"/"].concat());
+        }
     }
 }
 
@@ -192,10 +203,13 @@ fn fetch(shared: Arc<Shared>, sighting: Sighting, part: Part, sender: Sender<(Si
     let request = Fetch { path: sighting.path.clone(), part, expected_bytes };
     let fetcher = shared.fetcher.clone();
     let done = move |bytes: Result<Vec<u8>, Error>| {
-        if is_head && bytes.as_ref().is_ok_and(|head| *head == MAGIC) {
-            return fetch(shared, sighting, WHOLE, sender);
-        }
-        let content = sighting.interpret(bytes, &shared.tables().names);
+        let content = match &bytes {
+            Ok(head) if is_head && MAGIC.starts_with(head) => {
+                return fetch(shared, sighting, WHOLE, sender);
+            }
+            Ok(_) if is_head => Content::NotFlinks,
+            _ => sighting.interpret(bytes, &shared.tables().names),
+        };
         shared.progress.bytes_read.fetch_add(sighting.size, Relaxed);
         // Nobody listens after a failed listing.
         let _ = sender.send((sighting, content));

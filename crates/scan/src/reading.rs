@@ -29,6 +29,11 @@ pub(crate) enum Content {
 }
 
 impl Sighting {
+    /// Of a folder, or of a file of which only the name was seen.
+    pub(crate) fn of_path(path: &[u8]) -> Self {
+        Self { path: path.to_vec(), modified: Time(0), size: 0 }
+    }
+
     /// Whether only its first bytes can tell that this file is Flink's.
     pub(crate) fn may_be_foreign(&self) -> bool {
         let (folder, name) = path::split(&self.path);
@@ -42,12 +47,12 @@ impl Sighting {
             Err(error) if error.kind == ErrorKind::NotFound => return Content::Gone,
             Err(error) => return unreachable(error.to_string()),
         };
-        if self.may_be_foreign() && !bytes.starts_with(&MAGIC) {
-            return Content::NotFlinks;
-        }
-        let every_uuid = || table.intern(Uuid::find_all(&bytes).map(Name::Uuid));
         // Such a file was replaced since the listing, or the reply lost its end unnoticed.
         let shrunk = (bytes.len() as u64) < self.size;
+        if self.may_be_foreign() && !bytes.starts_with(&MAGIC) {
+            return if shrunk { Content::Gone } else { Content::NotFlinks };
+        }
+        let every_uuid = || table.intern(Uuid::find_all(&bytes).map(Name::Uuid));
         if path::split(&self.path).1 != layout::METADATA {
             return if shrunk { Content::Gone } else { Content::HaRecord(every_uuid()) };
         }

@@ -11,7 +11,7 @@ use crate::fetcher::Fetcher;
 use crate::pass::{self, Findings, Shared, Tables};
 use crate::progress::Progress;
 use crate::reading::{Content, Sighting};
-use crate::settle;
+use crate::settle::{self, LastSeen};
 
 pub struct Request {
     pub coverage: Coverage,
@@ -54,8 +54,8 @@ pub fn scan(
     });
     let mut scanner = Scanner { shared, started, found: Findings::default() };
     let first = scanner.list_everything()?;
-    settle::settle(&mut scanner, first, second_look)?;
-    scanner.finish(second_look)
+    let last_seen = settle::settle(&mut scanner, first, second_look)?;
+    scanner.finish(&last_seen, second_look)
 }
 
 pub(crate) struct Scanner {
@@ -106,7 +106,7 @@ impl Scanner {
         Ok(Look { sightings, gone })
     }
 
-    fn finish(self, second_look: bool) -> Result<Scan, Error> {
+    fn finish(self, last_seen: &LastSeen, second_look: bool) -> Result<Scan, Error> {
         let Self { shared, started, found } = self;
         let Findings { mut readings, mut problems, mut links, .. } = found;
         let Tables { tree, names } = shared.take_tables();
@@ -133,6 +133,7 @@ impl Scanner {
                 size,
                 modified,
                 has_changelog,
+                subsumed: last_seen.lacks(sighting),
                 files,
                 unlisted,
                 missing: None,

@@ -21,18 +21,38 @@ const MAX_ROUNDS: usize = 5;
 
 type Series = Vec<u8>;
 
-pub(crate) fn settle(scanner: &mut Scanner, first: Look, second_look: bool) -> Result<(), Error> {
-    if first.gone.is_empty() && !second_look {
-        return Ok(());
+/// What the latest listing of each series showed, if there was more than one listing.
+#[derive(Default)]
+pub(crate) struct LastSeen(HashMap<Series, BTreeSet<Sighting>>);
+
+impl LastSeen {
+    pub(crate) fn lacks(&self, sighting: &Sighting) -> bool {
+        self.0.get(series_of(&sighting.path)).is_some_and(|seen| !seen.contains(sighting))
     }
-    let mut settler = Settler { scanner, last_seen: by_series(first.sightings) };
+}
+
+pub(crate) fn settle(
+    scanner: &mut Scanner,
+    first: Look,
+    second_look: bool,
+) -> Result<LastSeen, Error> {
+    if first.gone.is_empty() && !second_look {
+        return Ok(LastSeen::default());
+    }
+    let last_seen = by_series(first.sightings);
+    let mut settler = Settler { scanner, last_seen, lost_a_file: BTreeSet::new() };
     settler.settle(series_of_all(&first.gone))?;
-    if second_look { settler.take_second_look() } else { Ok(()) }
+    if second_look {
+        settler.take_second_look()?;
+    }
+    Ok(LastSeen(settler.last_seen))
 }
 
 struct Settler<'a> {
     scanner: &'a mut Scanner,
     last_seen: HashMap<Series, BTreeSet<Sighting>>,
+    /// The series in which a file was gone before it could be read.
+    lost_a_file: BTreeSet<Series>,
 }
 
 impl Settler<'_> {
@@ -55,31 +75,41 @@ impl Settler<'_> {
 
     /// Finds all series again, old and new, passing by the folders that hold only data.
     fn take_second_look(&mut self) -> Result<(), Error> {
-        let mut vanished = BTreeSet::new();
+        let mut claimed = BTreeSet::new();
         for _ in 0..MAX_ROUNDS {
-            let roots = self.scanner.shared.coverage.roots().to_vec();
-            let look = self.scanner.look_again(roots, self.data_folders())?;
-            vanished = series_of_all(&look.gone);
+            self.lost_a_file.clear();
+            let (roots, known) =
+                (self.scanner.shared.coverage.roots().to_vec(), self.data_folders());
+            let look = self.scanner.look_again(roots, known.iter().cloned().collect())?;
             let mut all = series_of_all(&look.sightings);
+            all.extend(series_of_all(&look.gone));
             all.extend(self.last_seen.keys().cloned());
-            let open = self.unsettled(all, look);
+            let mut open = self.unsettled(all, look);
+
+            // A new job has been listed only once, perhaps between two of its checkpoints.
+            let data_folders = self.data_folders();
+            let new_jobs =
+                data_folders.difference(&known).filter_map(|folder| path::parent(folder));
+            open.extend(new_jobs.map(|job| [job, layout::CHECKPOINT_PREFIX].concat()));
             self.settle(open)?;
 
             // A checkpoint that went unread and has no successor in its own folder was claimed,
             // by a job that this look may have missed in turn.
             let fresh = self.fresh_series();
-            vanished.retain(|series| !fresh.contains(&series[..]));
-            if vanished.is_empty() {
+            claimed =
+                self.lost_a_file.iter().filter(|it| !fresh.contains(&it[..])).cloned().collect();
+            if claimed.is_empty() {
                 break;
             }
         }
-        self.give_up(vanished);
+        self.give_up(claimed);
         Ok(())
     }
 
     /// Which of the series that `look` has listed are still open after it.
     fn unsettled(&mut self, mut listed: BTreeSet<Series>, look: Look) -> BTreeSet<Series> {
         let gone = series_of_all(&look.gone);
+        self.lost_a_file.extend(gone.iter().cloned());
         let mut seen = by_series(look.sightings);
         listed.retain(|series| {
             let now = seen.remove(series).unwrap_or_default();
@@ -87,8 +117,14 @@ impl Settler<'_> {
             self.last_seen.insert(series.clone(), now);
             !agrees || gone.contains(series)
         });
+        // Where several jobs can write, one's fresh checkpoint does not stand in for another's.
+        let is_one_jobs = |series: &[u8]| {
+            let (folder, rest) = path::split(series);
+            rest == layout::CHECKPOINT_PREFIX
+                && layout::is_distinct_job_id(path::folder_name(folder))
+        };
         let fresh = self.fresh_series();
-        listed.retain(|series| !fresh.contains(&series[..]));
+        listed.retain(|it| !fresh.contains(&it[..]) || gone.contains(it) && !is_one_jobs(it));
         listed
     }
 
@@ -100,7 +136,7 @@ impl Settler<'_> {
         fresh.map(|(sighting, _)| series_of(&sighting.path)).collect()
     }
 
-    fn data_folders(&self) -> Vec<Vec<u8>> {
+    fn data_folders(&self) -> BTreeSet<Vec<u8>> {
         let is_job = |folder: &[u8]| layout::is_job_id(path::folder_name(folder));
         self.scanner.shared.tables().tree.filter_map_folders(|listed| {
             let data = path::ancestors(listed).find(|folder| {

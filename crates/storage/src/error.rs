@@ -39,9 +39,13 @@ impl Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+        use std::io::ErrorKind::{
+            NotADirectory, NotFound, PermissionDenied, StaleNetworkFileHandle,
+        };
         match error.kind() {
-            NotFound | NotADirectory => Self::new(ErrorKind::NotFound, "it does not exist"),
+            NotFound | NotADirectory | StaleNetworkFileHandle => {
+                Self::new(ErrorKind::NotFound, "it does not exist")
+            }
             PermissionDenied => Self::other("permission denied"),
             _ => Self::other(error.to_string()),
         }

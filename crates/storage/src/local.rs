@@ -13,7 +13,7 @@ use rustix::fs::{AtFlags, CWD, Dir, DirEntry, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
 use crate::error::Error;
-use crate::location::into_folder;
+use crate::location::{into_folder, split_name};
 use crate::store::{Entry, EntryKind, Listing, OnRead, Part, Sink, Store};
 
 /// Entries of one folder that a thread takes at a time.
@@ -34,14 +34,13 @@ impl Local {
 
 impl Store for Local {
     fn list(&self, listing: &Listing, sink: Arc<dyn Sink>) -> Result<(), Error> {
-        // A pool of its own: on the global one, reads would wait until the listing is over.
+        // The reads that `sink` starts run on this pool too, between the listing's own tasks.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
         let pool = pool.map_err(|error| Error::other(format!("cannot start threads: {error}")))?;
         let walk = Walk { listing, sink: &*sink, failure: OnceLock::new() };
         pool.scope(|scope| {
             for prefix in &listing.prefixes {
-                let name_at = memchr::memrchr(b'/', prefix).map_or(0, |slash| slash + 1);
-                let (path, name_prefix) = prefix.split_at(name_at);
+                let (path, name_prefix) = split_name(prefix);
                 let walk = &walk;
                 scope.spawn(move |scope| match open_folder(CWD, path) {
                     Err(Errno::NOENT | Errno::NOTDIR) => {}
@@ -72,6 +71,13 @@ fn read(path: &[u8], part: Part) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::with_capacity(len as usize);
     file.take(len).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// Flink removes files and folders all the time. On NFS that can show as a stale handle, but so
+/// can a broken mount, so the path is tried again.
+fn is_gone(path: &[u8], errno: Errno) -> bool {
+    errno == Errno::NOENT
+        || errno == Errno::STALE && rustix::fs::lstat(path).err() == Some(Errno::NOENT)
 }
 
 fn open_folder(at: impl AsFd, path: impl rustix::path::Arg) -> Result<OwnedFd, Errno> {
@@ -120,8 +126,7 @@ impl Walk<'_> {
 
     fn on_error(&self, folder: &[u8], errno: Errno) {
         match errno {
-            // Flink removes folders all the time.
-            Errno::NOENT => self.sink.files(folder, &[]),
+            _ if is_gone(folder, errno) => self.sink.vanished(folder),
             Errno::ACCESS | Errno::PERM => {
                 self.sink.files(folder, &[]);
                 self.sink.denied(folder);
@@ -176,7 +181,10 @@ impl Walk<'_> {
                 AtFlags::SYMLINK_NOFOLLOW,
             ) {
                 Ok(stat) => stat,
-                Err(Errno::NOENT) => continue,
+                Err(errno) if is_gone(&[&folder.path, name].concat(), errno) => {
+                    self.sink.vanished(&[&folder.path, name].concat());
+                    continue;
+                }
                 Err(errno) => return self.on_error(&folder.path, errno),
             };
             // Some file systems leave the type out of their listing, so it is checked again.
@@ -196,8 +204,13 @@ impl Walk<'_> {
 }
 
 fn linked_folder(link: &[u8]) -> Option<Vec<u8>> {
-    let target = std::fs::canonicalize(OsStr::from_bytes(link)).ok()?;
-    target.is_dir().then(|| into_folder(target.into_os_string().into_vec()))
+    let link = OsStr::from_bytes(link);
+    let target = match std::fs::canonicalize(link) {
+        Ok(target) => target.is_dir().then_some(target)?,
+        // What it leads to may just not be mounted.
+        Err(_) => std::fs::read_link(link).ok()?,
+    };
+    Some(into_folder(target.into_os_string().into_vec()))
 }
 
 #[allow(clippy::unnecessary_cast)] // The fields' types differ between platforms.

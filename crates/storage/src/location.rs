@@ -93,6 +93,11 @@ impl Location {
     }
 }
 
+/// The folder, and what follows its `/`.
+pub(crate) fn split_name(path: &[u8]) -> (&[u8], &[u8]) {
+    path.split_at(memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1))
+}
+
 pub(crate) fn into_folder(mut path: Vec<u8>) -> Vec<u8> {
     if !path.ends_with(b"/") {
         path.push(b'/');

@@ -21,7 +21,7 @@ pub trait Store: Send + Sync {
     }
 }
 
-/// Called exactly once, on rayon's global pool, so it may do heavy work.
+/// Called exactly once, on a rayon thread, so it may do heavy work.
 pub type OnRead = Box<dyn FnOnce(Result<Vec<u8>, Error>) + Send>;
 
 #[derive(Clone, Copy, Debug)]
@@ -51,13 +51,16 @@ impl Listing {
 
 /// Receives a listing, from many threads at once and in no order.
 pub trait Sink: Send + Sync {
-    /// Some of the files directly in `folder`. Every folder that is seen gets at least one call,
-    /// also when it is empty or gone by the time it is opened. Object stores have no folders, so
-    /// there only those with a key directly in them are seen.
+    /// Some of the files directly in `folder`. Every folder gets at least one call, also when it
+    /// is empty or denied. Object stores have no folders, so there only those with a key directly
+    /// in them do.
     fn files(&self, folder: &[u8], entries: &[Entry<'_>]);
 
     /// A folder that may not be read. The listing goes on without it.
     fn denied(&self, folder: &[u8]);
+
+    /// A file or folder whose name was read, and that was gone before more could be.
+    fn vanished(&self, path: &[u8]);
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +78,7 @@ pub enum EntryKind {
     File,
     /// A link, which is not followed, or a device, pipe or socket.
     Special {
-        /// The folder that it leads to, if it is a link to one.
+        /// Where it leads, if it is a link to a folder or to nothing.
         leads_to: Option<Vec<u8>>,
     },
 }

@@ -18,6 +18,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// For failures that most likely come from a wrong setting or a wrong kind of server.
 const FEW_ATTEMPTS: u32 = 3;
 
+/// After this many requests in a row have run out of patience, the store counts as down.
+const GIVE_UPS_UNTIL_DOWN: usize = 64;
+
 /// One failed attempt.
 pub(crate) struct Failure {
     pub(crate) error: Error,
@@ -52,12 +55,21 @@ struct State {
     last_cut: Option<Instant>,
     /// Since when every attempt has failed.
     failing_since: Option<Instant>,
+    /// The errors of the requests that have given up since then.
+    give_ups: Vec<Error>,
 }
 
 impl Throttle {
     pub(crate) fn new(cap: usize, retry_for: Duration) -> Self {
         let limit = cap.min(FIRST_LIMIT);
-        let state = State { limit, debt: 0, good_replies: 0, last_cut: None, failing_since: None };
+        let state = State {
+            limit,
+            debt: 0,
+            good_replies: 0,
+            last_cut: None,
+            failing_since: None,
+            give_ups: Vec::new(),
+        };
         Self { slots: Semaphore::new(limit), cap, retry_for, state: Mutex::new(state) }
     }
 
@@ -76,6 +88,9 @@ impl Throttle {
         let mut attempts = 0;
         loop {
             let slot = self.slots.acquire().await.expect("the semaphore is never closed");
+            if let Some(error) = self.state().give_ups.get(GIVE_UPS_UNTIL_DOWN - 1) {
+                return Err(error.clone());
+            }
             let began = Instant::now();
             let outcome = attempt().await;
             if self.record(began, outcome.as_ref().err().map(|failure| failure.retry)) {
@@ -90,6 +105,9 @@ impl Throttle {
             attempts += 1;
             spent += began.elapsed();
             if !self.is_worth_retrying(retry, attempts, spent) {
+                if !matches!(retry, Retry::Never | Retry::Briefly) {
+                    self.state().give_ups.push(error.clone());
+                }
                 return Err(error);
             }
             let longest = LONGEST_PAUSE.min(FIRST_PAUSE * (1 << attempts.min(16)));
@@ -119,6 +137,7 @@ impl Throttle {
         match failed {
             None => {
                 state.failing_since = None;
+                state.give_ups.clear();
                 state.good_replies += 1;
                 let due = state.last_cut.is_none()
                     || state.good_replies.is_multiple_of(REPLIES_PER_CAREFUL_STEP);
@@ -167,6 +186,20 @@ mod tests {
             throttle.record(Instant::now(), None);
         }
         assert_eq!((throttle.limit(), throttle.slots.available_permits()), (100, 100));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_store_that_is_down_is_not_asked_for_each_of_many_files() {
+        let throttle = Throttle::new(4, Duration::ZERO);
+        let attempts = std::cell::Cell::new(0);
+        let attempt = || async {
+            attempts.set(attempts.get() + 1);
+            Err::<(), _>(Failure { error: Error::other("down"), retry: Retry::Patiently })
+        };
+        for _ in 0..1000 {
+            assert_eq!(throttle.run(attempt).await.unwrap_err().to_string(), "down");
+        }
+        assert_eq!(attempts.get(), 2 * GIVE_UPS_UNTIL_DOWN);
     }
 
     #[test]

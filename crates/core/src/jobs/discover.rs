@@ -31,7 +31,7 @@ impl<'a> JobFolders<'a> {
             let folder = layout::job_of_metadata(&checkpoint.folder);
             *found.entry(folder).or_default() |= folder == checkpoint.folder;
         }
-        // A savepoint with an unreadable `_metadata` is still a savepoint.
+        // What cannot be read is still a savepoint or a job, if its name says so.
         for problem in &facts.problems {
             let (folder, name) = path::split(&problem.path);
             if name == layout::METADATA
@@ -39,6 +39,8 @@ impl<'a> JobFolders<'a> {
                 && layout::job_of_metadata(folder) == folder
             {
                 found.insert(folder, true);
+            } else if layout::is_job_id(path::folder_name(folder)) {
+                found.entry(folder).or_default();
             }
         }
 

@@ -33,7 +33,7 @@ pub struct Job {
     pub(crate) unsure: bool,
     pub(crate) has_checkpoint: bool,
     pub(crate) has_checkpoint_without_changelog: bool,
-    /// The time of the oldest file in this folder that the newest checkpoint names.
+    /// If it is running: the time of the oldest file in this folder that the newest checkpoint names.
     pub(crate) oldest_file_in_use: Option<Time>,
 }
 
@@ -132,33 +132,26 @@ impl Job {
         self.running |= Checkpoint::is_fresh(checkpoint.modified, now);
         self.newest_checkpoint = self.newest_checkpoint.max(Some(checkpoint.modified));
     }
-
-    fn newest_checkpoints(&self, facts: &Facts) -> impl Iterator<Item = usize> {
-        let positions = self.checkpoints.iter().copied();
-        positions.filter(|&at| Some(facts.checkpoints[at].modified) == self.newest_checkpoint)
-    }
 }
 
 fn read_file_times(jobs: &mut [Job], places: &[Place], facts: &Facts) {
-    // For each checkpoint that is the newest of its job: the oldest file there that it names.
-    let mut oldest_named: Vec<Option<Time>> = vec![None; facts.checkpoints.len()];
     for (folder, place) in facts.tree.folders().iter().zip(places) {
-        let Some(job) = place.job.map(|id| &mut jobs[id]) else { continue };
-        job.last_write = job.last_write.max(folder.files().map(|(_, file)| file.modified).max());
-        for position in job.newest_checkpoints(facts) {
-            let oldest = &mut oldest_named[position];
-            for (id, file) in folder.files() {
-                if oldest.is_none_or(|oldest| file.modified < oldest)
-                    && facts.checkpoints[position].files.contains(id)
-                {
-                    *oldest = Some(file.modified);
-                }
-            }
+        if let Some(job) = place.job.map(|id| &mut jobs[id]) {
+            job.last_write =
+                job.last_write.max(folder.files().map(|(_, file)| file.modified).max());
         }
     }
-    for job in jobs.iter_mut().filter(|job| !job.is_savepoint) {
+    for (id, job) in jobs.iter_mut().enumerate().filter(|(_, job)| job.running && !job.is_savepoint)
+    {
+        let oldest_named_here = |checkpoint: &Checkpoint| {
+            let files = checkpoint.files.iter().map(|file| facts.tree.file(file));
+            let here = files.filter(|&(folder, _)| places[folder].job == Some(id));
+            here.map(|(_, file)| file.modified).min()
+        };
+        let checkpoints = job.checkpoints.iter().map(|&position| &facts.checkpoints[position]);
+        let newest = checkpoints.filter(|it| Some(it.modified) == job.newest_checkpoint);
         // On a tie there is no telling which is newer, so the one that keeps most counts.
-        let oldest = job.newest_checkpoints(facts).map(|position| oldest_named[position]);
-        job.oldest_file_in_use = oldest.reduce(|a, b| Some(a?.max(b?))).flatten();
+        job.oldest_file_in_use =
+            newest.map(oldest_named_here).reduce(|a, b| Some(a?.max(b?))).flatten();
     }
 }

@@ -16,6 +16,7 @@ use futures_util::future::{join, join_all};
 use tokio::task::JoinSet;
 
 use crate::error::Error;
+use crate::location::split_name;
 use crate::store::{Entry, EntryKind, Listing, Sink};
 
 pub(crate) use page::{Page, Pager, Query};
@@ -110,9 +111,7 @@ impl<P: Pager> Lister<P> {
 
     /// Hands the first `count` keys to the sink, a folder at a time.
     fn report(&self, bucket: &[u8], page: &Page, count: usize) {
-        let name_start = |key| memchr::memrchr(b'/', key).map_or(0, |slash| slash + 1);
-        let mut keys =
-            page.keys().take(count).map(|key| key.split_at(name_start(key))).enumerate().peekable();
+        let mut keys = page.keys().take(count).map(split_name).enumerate().peekable();
         let mut entries = Vec::with_capacity(count);
         while let Some(&(_, (folder, _))) = keys.peek() {
             entries.clear();

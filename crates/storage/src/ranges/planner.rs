@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use super::spread::Spread;
 use super::{Page, Target};
+use crate::location::split_name;
 
 pub(super) const MAX_KEY_LEN: usize = 1024;
 /// Requests that may be wasted before any page has been listed.
@@ -216,7 +217,7 @@ impl Planner {
 
     /// Probes the folders above `inner` whose end lies in the range.
     fn order_probes(&mut self, range: &mut Range, inner: &[u8]) {
-        let outermost = memchr::memrchr(b'/', &range.target.prefix).map_or(0, |slash| slash + 1);
+        let outermost = split_name(&range.target.prefix).0.len();
         let ends =
             std::iter::once(0).chain(memchr::memchr_iter(b'/', inner).map(|slash| slash + 1));
         for end in ends.filter(|&end| end >= outermost && end < inner.len()) {

@@ -4,6 +4,7 @@
 //! names from `0000` to `0040` in hex, the folder should hold about a million.
 
 use super::Page;
+use crate::location::split_name;
 
 /// Fewer names than this say too little about their spacing.
 const MIN_NAMES: usize = 8;
@@ -25,7 +26,7 @@ impl<'a> Spread<'a> {
     pub(super) fn longest(page: &'a Page, prefix_len: usize, upto: Option<&[u8]>) -> Option<Self> {
         let last = page.keys().next_back()?;
         let shared = common_len(page.key(0), last).max(prefix_len);
-        let outermost = memchr::memrchr(b'/', &last[..shared]).map_or(0, |slash| slash + 1);
+        let outermost = split_name(&last[..shared]).0.len();
         let deeper = memchr::memchr_iter(b'/', &last[outermost..]).map(|at| outermost + at + 1);
         let folders = std::iter::once(outermost).chain(deeper).map(|end| &last[..end]);
         let spreads = folders.filter_map(|folder| Self::of(folder, page, upto));

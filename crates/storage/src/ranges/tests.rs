@@ -67,6 +67,10 @@ impl Sink for Mutex<Vec<Vec<u8>>> {
     fn denied(&self, _: &[u8]) {
         unreachable!("a bucket has no folders to deny");
     }
+
+    fn vanished(&self, _: &[u8]) {
+        unreachable!("a page holds all that there is to know of a key");
+    }
 }
 
 /// Lists `prefix`, checks the keys, and returns the requests and round trips that it took.

@@ -62,10 +62,10 @@ impl Client {
                 let response = self.send(&url, part).await?;
                 match (response.status(), part) {
                     (StatusCode::OK, Part::Whole { at_most }) => {
-                        self.whole(response, at_most).await
+                        self.whole_body(response, at_most).await
                     }
                     (StatusCode::OK | StatusCode::PARTIAL_CONTENT, Part::Head(len)) => {
-                        self.head(response, len).await
+                        self.body_up_to(response, len).await
                     }
                     (StatusCode::RANGE_NOT_SATISFIABLE, Part::Head(_)) => Ok(Vec::new()),
                     _ => Err(self.refusal(response).await),
@@ -111,17 +111,17 @@ impl Client {
         self.http.execute(request).await.map_err(|error| failure::transport(&error, &self.config))
     }
 
-    async fn whole(&self, response: HttpResponse, at_most: u64) -> Result<Vec<u8>, Failure> {
+    async fn whole_body(&self, response: HttpResponse, at_most: u64) -> Result<Vec<u8>, Failure> {
         let too_large = || Failure { error: Error::too_large(at_most), retry: Retry::Never };
         if announced_len(&response) > at_most {
             return Err(too_large());
         }
-        let bytes = self.head(response, at_most.saturating_add(1)).await?;
+        let bytes = self.body_up_to(response, at_most.saturating_add(1)).await?;
         if bytes.len() as u64 > at_most { Err(too_large()) } else { Ok(bytes) }
     }
 
-    /// The body, up to `len` bytes. One that ends before its announced length is a failure.
-    async fn head(&self, response: HttpResponse, len: u64) -> Result<Vec<u8>, Failure> {
+    /// A body that ends before its announced length is a failure.
+    async fn body_up_to(&self, response: HttpResponse, len: u64) -> Result<Vec<u8>, Failure> {
         let mut bytes = Vec::with_capacity(announced_len(&response).min(len) as usize);
         let mut body = response.into_body();
         while let Some(frame) = body.frame().await {
@@ -138,7 +138,7 @@ impl Client {
     async fn refusal(&self, response: HttpResponse) -> Failure {
         let status = response.status();
         let region = response.headers().get("x-amz-bucket-region").cloned();
-        let body = self.head(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+        let body = self.body_up_to(response, MAX_ERROR_BYTES).await.unwrap_or_default();
         let mut reply = reply::error(&body);
         reply.region = region.and_then(|name| name.to_str().ok().map(Into::into)).or(reply.region);
         failure::refusal(status, &reply, &self.config)
@@ -154,7 +154,7 @@ impl Pager for Client {
                 if response.status() != StatusCode::OK {
                     return Err(self.refusal(response).await);
                 }
-                let body = self.whole(response, MAX_PAGE_BYTES).await?;
+                let body = self.whole_body(response, MAX_PAGE_BYTES).await?;
                 let page = reply::page(&body).and_then(|page| page.check(query).map(|()| page));
                 page.map_err(|flaw| match reply::error(&body) {
                     error if error.code.is_empty() => failure::malformed(flaw, &self.config),

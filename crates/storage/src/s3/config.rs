@@ -155,6 +155,12 @@ impl Config {
         if !has_role && environment.get("AWS_PROFILE").is_some() {
             return Err(Error::other(format!("AWS_PROFILE is not supported; {HOW_TO_GIVE_KEYS}")));
         }
+        if !has_role && (token_file || full_uri) {
+            return Err(Error::other(
+                "AWS_WEB_IDENTITY_TOKEN_FILE needs AWS_ROLE_ARN, and \
+                 AWS_CONTAINER_CREDENTIALS_FULL_URI needs AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
+            ));
+        }
 
         let mut builder = AmazonS3Builder::new()
             .with_bucket_name("unused")

@@ -40,6 +40,10 @@ impl Sink for Recorder {
     fn denied(&self, folder: &[u8]) {
         panic!("{} is denied", folder.escape_ascii());
     }
+
+    fn vanished(&self, path: &[u8]) {
+        panic!("{} has vanished", path.escape_ascii());
+    }
 }
 
 fn list(storage: &Storage, listing: &Listing) -> Result<Listed, Error> {

@@ -11,7 +11,7 @@ const BASE: &str = "s3://bucket/";
 
 /// 400 pages of 20 keys.
 fn start(settings: Settings) -> (Simulator, Vec<String>) {
-    let (mut tree, mut ids) = (Tree::default.clone(), Ids::new(1));
+    let (mut tree, mut ids) = (Tree::default(), Ids::new(1));
     for _ in 0..8000 {
         tree.add(ids.uuid(), 100, DAY);
     }
@@ -25,12 +25,12 @@ fn list_keys(options: Options) -> Result<Vec<String>, String> {
 }
 
 fn slow() -> Settings {
-    Settings { list_delay: Duration::from_millis(10), ..Settings::default.clone() }
+    Settings { list_delay: Duration::from_millis(10), ..Settings::default() }
 }
 
 #[test]
 fn keys_that_no_file_system_holds_are_listed_byte_for_byte() {
-    let mut tree = Tree::default.clone();
+    let mut tree = Tree::default();
     for key in [
         "/a",
         "a",
@@ -49,7 +49,7 @@ fn keys_that_no_file_system_holds_are_listed_byte_for_byte() {
         tree.add_bytes(key, key, DAY);
     }
     let keys: Vec<_> = tree.objects.keys().cloned().collect();
-    let simulator = Simulator::start(tree, Settings { page_size: 2, ..Settings::default.clone() });
+    let simulator = Simulator::start(tree, Settings { page_size: 2, ..Settings::default() });
     assert_eq!(list_keys(options(simulator.environment())), Ok(keys.clone()));
 
     // A read gives that very object or an error, and never its neighbour.
@@ -80,7 +80,7 @@ fn a_store_that_takes_few_requests_at_once_soon_gets_few() {
 
 #[test]
 fn retries_outlast_a_throttling_spell() {
-    let (simulator, keys) = start(Settings::default.clone());
+    let (simulator, keys) = start(Settings::default());
     let (mut calls, mut began) = (0, None);
     simulator.on_call(move |_, _| {
         calls += 1;
@@ -92,7 +92,7 @@ fn retries_outlast_a_throttling_spell() {
 
 #[test]
 fn passing_faults_are_retried() {
-    let (simulator, keys) = start(Settings::default.clone());
+    let (simulator, keys) = start(Settings::default());
     let mut calls = 0;
     simulator.on_call(move |_, _| {
         calls += 1;
@@ -110,7 +110,7 @@ fn passing_faults_are_retried() {
 
 #[test]
 fn a_cut_object_is_fetched_again() {
-    let (simulator, keys) = start(Settings::default.clone());
+    let (simulator, keys) = start(Settings::default());
     let mut actions = [Action::CutBody].into_iter();
     simulator.on_call(move |_, _| actions.next().unwrap_or(Action::Serve));
     let path = format!("{BASE}{}", keys[0]);
@@ -134,7 +134,7 @@ fn lasting_faults_end_in_an_error_that_names_them() {
         (Action::Rewrite(|xml| xml.replace("NextContinuationToken", "Other")), "no token"),
         (Action::Rewrite(|xml| xml.replacen("<Key>", "<Key>z", 1)), "not in order"),
     ];
-    let (simulator, _) = start(Settings::default.clone());
+    let (simulator, _) = start(Settings::default());
     for (fault, words) in faults {
         let mut calls = 0;
         simulator.on_call(move |_, _| {
