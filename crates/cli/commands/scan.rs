@@ -11,10 +11,10 @@ use crate::output::Output;
 use crate::target;
 
 /// For output that goes to no terminal.
-const DEFAULT_SIZE: (u16, u16) = (40, 136);
+const DEFAULT_SIZE: (u16, u16) = (40, 120);
 /// The heading, the totals and the next steps.
 const OTHER_LINES: usize = 20;
-const FEWEST_JOBS: usize = 8;
+const FEWEST_JOBS: usize = 6;
 
 pub(crate) fn run(args: ScanArgs) -> Result<Done, Failure> {
     let options = Options::new(&args.target)?;

@@ -12,10 +12,8 @@ use crate::text::{self, amount, count, shown};
 
 const SHOWN_VERDICTS: [Verdict; 4] =
     [Verdict::Live, Verdict::Orphan, Verdict::Unproven, Verdict::Held];
-/// What all but the name and the bar take at most.
-const FIXED_WIDTH: usize = 72;
-const NAME_WIDTH: std::ops::RangeInclusive<usize> = 12..=56;
-const BAR_WIDTH: std::ops::RangeInclusive<usize> = 8..=24;
+const NAME_WIDTH: std::ops::RangeInclusive<usize> = 11..=56;
+const BAR_WIDTH: std::ops::RangeInclusive<usize> = 6..=24;
 const JOB_ID_WIDTH: usize = 32;
 const BROKEN_SHOWN: usize = 3;
 
@@ -50,10 +48,17 @@ pub fn write(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io:
 }
 
 fn write_jobs(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io::Result<()> {
-    let (own_rows, rest) = summary.rows.split_at(screen.jobs.min(summary.rows.len()));
-    let free = screen.columns.saturating_sub(FIXED_WIDTH);
+    // Names and bars share what the figures leave of the screen.
+    let narrowest = jobs_table(summary, screen.jobs, *NAME_WIDTH.start(), 0);
+    let free = (screen.columns + NAME_WIDTH.start()).saturating_sub(narrowest.width());
     let bar_width = free.saturating_sub(JOB_ID_WIDTH).clamp(*BAR_WIDTH.start(), *BAR_WIDTH.end());
     let name_width = free.saturating_sub(bar_width).clamp(*NAME_WIDTH.start(), *NAME_WIDTH.end());
+    let bar_width = bar_width.min(free.saturating_sub(name_width));
+    jobs_table(summary, screen.jobs, name_width, bar_width).write(out)
+}
+
+fn jobs_table(summary: &Summary<'_>, jobs: usize, name_width: usize, bar_width: usize) -> Table {
+    let (own_rows, rest) = summary.rows.split_at(jobs.min(summary.rows.len()));
     let largest = own_rows.first().map_or(0, Row::bytes);
     let sizes = |totals: &Totals| {
         SHOWN_VERDICTS.map(|verdict| match summary.selection.tally(totals, verdict) {
@@ -101,7 +106,7 @@ fn write_jobs(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io
                 .chain(sizes(&totals)),
         );
     }
-    table.write(out)
+    table
 }
 
 /// The folder below its root. The start of a job id is enough to know it by, so that is cut first.

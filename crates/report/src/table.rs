@@ -2,6 +2,8 @@ use std::io::{self, Write};
 
 use console::{Alignment, measure_text_width, pad_str, style};
 
+const GAP: &str = "  ";
+
 /// Columns as wide as their widest cell. Cells may be coloured.
 pub(crate) struct Table {
     alignments: Vec<Alignment>,
@@ -19,17 +21,25 @@ impl Table {
         self.rows.push(row.into_iter().collect());
     }
 
-    pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn width(&self) -> usize {
+        self.widths().iter().sum::<usize>() + GAP.len() * (self.alignments.len() - 1)
+    }
+
+    fn widths(&self) -> Vec<usize> {
         let width = |column| {
             let cells = self.rows.iter().filter_map(|row: &Vec<String>| row.get(column));
             cells.map(|cell: &String| measure_text_width(cell)).max().unwrap_or(0)
         };
-        let widths: Vec<_> = (0..self.alignments.len()).map(width).collect();
+        (0..self.alignments.len()).map(width).collect()
+    }
+
+    pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let widths = self.widths();
         for row in &self.rows {
             let cells = row.iter().zip(&widths).zip(&self.alignments);
             let cells: Vec<_> =
                 cells.map(|((cell, &width), &align)| pad_str(cell, width, align, None)).collect();
-            writeln!(out, "{}", cells.join("  ").trim_end())?;
+            writeln!(out, "{}", cells.join(GAP).trim_end())?;
         }
         Ok(())
     }
