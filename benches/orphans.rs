@@ -5,13 +5,16 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use chkscan_testkit::{Generated, Settings, Shape, Simulator, generate};
+use chkscan_testkit::{
+    Cluster, Generated, HdfsFolder, Settings, Shape, Simulator, generate, service,
+};
 use clap::Parser;
 
 #[derive(Parser)]
 struct Args {
     /// Run only the cases whose name holds one of these, such as `disk` or `s3/flat`
     filters: Vec<String>,
+    /// On HDFS, half as many
     #[arg(long, default_value_t = 1_000_000)]
     objects: usize,
     /// Runs to take the median of. Serial paging waits most of its time, and runs once
@@ -29,7 +32,9 @@ fn main() {
     let wanted =
         |case: &str| args.filters.is_empty() || args.filters.iter().any(|part| case.contains(part));
     println!("| Case | chkscan | Peer | Ratio | LISTs per 1,000 keys |\n|---|---|---|---|---|");
-    for (store, run) in [("s3", on_s3 as fn(Shape, &Args) -> String), ("disk", on_disk)] {
+    for (store, run) in
+        [("s3", on_s3 as fn(Shape, &Args) -> String), ("disk", on_disk), ("hdfs", on_hdfs)]
+    {
         for shape in Shape::ALL {
             let case = format!("{store}/{}", shape.name());
             if wanted(&case) {
@@ -76,11 +81,56 @@ fn on_disk(shape: Shape, args: &Args) -> String {
     let mut chkscan = orphans_command(&root);
     let mut gdu = Command::new("gdu");
     gdu.args(["-n", "-p", "-s", &root]);
-    // In turns, after one round that warms the cache.
-    let round = |_| (time_and_check(&mut chkscan, &root, &orphans), time(&mut gdu).0);
-    let mut rounds: Vec<_> = (0..=args.runs).map(round).collect();
+    in_turns(
+        args,
+        || time_and_check(&mut chkscan, &root, &orphans),
+        "gdu -n -p -s",
+        || time(&mut gdu).0,
+    )
+}
+
+fn on_hdfs(shape: Shape, args: &Args) -> String {
+    let Generated { mut tree, orphans } =
+        generate(shape, args.objects / 2, &service("CHKSCAN_TEST_HDFS"), args.seed);
+    tree.shrink_to(0);
+    let folder = HdfsFolder::create(Cluster::Plain, &tree);
+    let files = tree.objects.len();
+    drop(tree);
+
+    let mut chkscan = orphans_command(&folder.uri);
+    chkscan.envs(folder.environment.clone());
+    let classpath = format!(
+        "{}:{}",
+        service("CHKSCAN_TEST_HDFS_CONF"),
+        service("CHKSCAN_TEST_HADOOP_CLASSPATH")
+    );
+    let mut shell = Command::new("java");
+    shell.args(["-cp", &classpath, "org.apache.hadoop.fs.FsShell", "-ls", "-R", &folder.uri]);
+    let peer = || {
+        let (elapsed, listing) = time(&mut shell);
+        assert_eq!(listing.lines().filter(|line| line.starts_with('-')).count(), files);
+        elapsed
+    };
+    let result = in_turns(
+        args,
+        || time_and_check(&mut chkscan, &folder.uri, &orphans),
+        "hdfs dfs -ls -R",
+        peer,
+    );
+    folder.remove("");
+    result
+}
+
+/// After one round that warms the caches, or the NameNode's JIT.
+fn in_turns(
+    args: &Args,
+    mut own: impl FnMut() -> Duration,
+    name: &str,
+    mut peer: impl FnMut() -> Duration,
+) -> String {
+    let mut rounds: Vec<_> = (0..=args.runs).map(|_| (own(), peer())).collect();
     let (own, peer) = rounds.drain(1..).unzip();
-    format!("{} | -", compare(median(own), "gdu -n -p -s", median(peer)))
+    format!("{} | -", compare(median(own), name, median(peer)))
 }
 
 fn orphans_command(root: &str) -> Command {

@@ -21,7 +21,7 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Show where the bytes are, per job and per verdict
-    #[command(after_help = "Examples:\n  chkscan scan /data/flink\n  \
+    #[command(after_help = "Examples:\n  chkscan scan --flink-conf /opt/flink/conf\n  \
         chkscan scan s3://bucket/checkpoints s3://bucket/savepoints --format json")]
     Scan(ScanArgs),
     /// List the files that can be deleted
@@ -34,6 +34,17 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  chkscan inspect /data/flink/JOB_ID/chk-42\n  \
         chkscan inspect --files s3://bucket/savepoints/savepoint-1a2b3c-0123456789ab")]
     Inspect(InspectArgs),
+}
+
+impl Command {
+    pub(crate) fn storage(&self) -> &StorageArgs {
+        match self {
+            Self::Scan(ScanArgs { target, .. }) | Self::Orphans(OrphansArgs { target, .. }) => {
+                &target.storage
+            }
+            Self::Inspect(args) => &args.storage,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -54,7 +65,7 @@ pub(crate) struct OrphansArgs {
     #[arg(long, value_enum, ignore_case = true, default_value = "lines")]
     pub(crate) format: ListFormat,
     /// Short for --format nul
-    #[arg(short = '0', long, conflicts_with = "format")]
+    #[arg(short = '0', long)]
     pub(crate) null: bool,
     /// Write to this file, which appears whole or not at all
     #[arg(short, long, value_name = "FILE")]
@@ -98,13 +109,13 @@ pub(crate) enum ListFormat {
 
 #[derive(Args)]
 pub(crate) struct TargetArgs {
-    /// Folders to scan: paths, or file:, s3://, s3a:// or s3p:// URIs
-    #[arg(value_name = "ROOT", required = true)]
+    /// Folders to scan: paths, or URIs as Flink spells them (s3://, hdfs://, gs://, abfss:// ...)
+    #[arg(value_name = "ROOT")]
     pub(crate) roots: Vec<OsString>,
-    /// Show only this job (its id, or its folder's name); the scan stays whole
+    /// Show only this job (its id, the start of that, or its folder); the scan stays whole
     #[arg(long = "job", value_name = "ID")]
     pub(crate) jobs: Vec<String>,
-    /// Leave this folder out of the scan: a full path or URI, or a path below the roots
+    /// Leave this folder of unrelated data unread: a full path or URI, or a path below the roots
     #[arg(long = "exclude", value_name = "PREFIX")]
     pub(crate) excludes: Vec<OsString>,
 
@@ -129,11 +140,36 @@ pub(crate) struct TargetArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Storage")]
 pub(crate) struct StorageArgs {
-    /// The most S3 requests at once [default: 256], and the threads that list local folders
-    /// [default: one per core]
+    /// Take the roots, the S3 settings and the checkpoint timeout from Flink's config.yaml or
+    /// flink-conf.yaml, or from the folder that holds it
+    #[arg(long, value_name = "FILE|DIR")]
+    pub(crate) flink_conf: Vec<PathBuf>,
+    /// Read roots and options from a TOML file; the command line wins
+    #[arg(long, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// The URL of an S3-compatible store [default: AWS_ENDPOINT_URL]
+    #[arg(long, value_name = "URL", alias = "endpoint-url")]
+    pub(crate) endpoint: Option<String>,
+    /// The S3 region to try first [default: AWS_REGION]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) region: Option<String>,
+    /// The AWS profile to use [default: AWS_PROFILE]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) profile: Option<String>,
+    /// Send no credentials, for a public bucket
+    #[arg(long, alias = "no-sign-request")]
+    pub(crate) anonymous: bool,
+    /// Agree to pay for the requests to an S3 bucket that asks for that
+    #[arg(long)]
+    pub(crate) requester_pays: bool,
+    /// The most calls to a NameNode at once; more can delay the cluster's writers
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub(crate) namenode_concurrency: u16,
+    /// The most requests to a bucket at once [default: 256], and the threads that list local
+    /// folders [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     pub(crate) concurrency: Option<u16>,
-    /// How long to retry a throttled request; other failures get a quarter of that
+    /// How long to wait out throttling or a failover; other failures get a quarter of that
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
     pub(crate) retry_for: Duration,
 }

@@ -30,8 +30,14 @@ impl From<chkscan_storage::Error> for Failure {
     fn from(error: chkscan_storage::Error) -> Self {
         match error.kind {
             ErrorKind::Usage => Self::Usage(error.to_string()),
-            ErrorKind::NotFound | ErrorKind::Other => Self::stopped(error),
+            ErrorKind::NotFound | ErrorKind::Denied | ErrorKind::Other => Self::stopped(error),
         }
+    }
+}
+
+impl From<chkscan_flink_conf::Error> for Failure {
+    fn from(error: chkscan_flink_conf::Error) -> Self {
+        Self::Usage(error.to_string())
     }
 }
 

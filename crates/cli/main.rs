@@ -1,7 +1,8 @@
-//! The `chkscan` command: flags in `args.rs`, checked in `options.rs`, one file per command.
+//! The `chkscan` command: flags in `args.rs`, checked in `options/`, one file per command.
 
 mod args;
 mod commands;
+mod config;
 mod exit;
 mod options;
 mod output;
@@ -10,19 +11,23 @@ mod target;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use args::{Cli, Command};
+use args::Command;
+use exit::{Done, Failure};
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
     raise_open_file_limit();
-    exit::report(match cli.command {
-        Command::Scan(args) => commands::scan::run(args),
-        Command::Orphans(args) => commands::orphans::run(args),
-        Command::Inspect(args) => commands::inspect::run(args),
-    })
+    exit::report(run())
+}
+
+fn run() -> Result<Done, Failure> {
+    let (cli, tables) = config::parse_command_line()?;
+    match cli.command {
+        Command::Scan(args) => commands::scan::run(args, &tables),
+        Command::Orphans(args) => commands::orphans::run(args, &tables),
+        Command::Inspect(args) => commands::inspect::run(args, &tables),
+    }
 }
 
 /// Each request under way holds a socket, and the usual soft limit is as low as 256.

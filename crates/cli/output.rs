@@ -2,10 +2,13 @@
 
 use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use chkscan_core::{Uuid, layout};
 use chkscan_report::list::Format;
+use chkscan_storage::Location;
 use tempfile::NamedTempFile;
 
 use crate::exit::Failure;
@@ -25,6 +28,16 @@ impl Output {
         let Some(path) = path.filter(|path| path != Path::new("-")) else {
             return Ok(Self::Stdout);
         };
+        let Location::Local(path) = Location::parse(path.as_os_str().as_bytes())? else {
+            return Err(Failure::Usage("--output takes a local file".into()));
+        };
+        let name = path.file_name().unwrap_or_default().as_bytes();
+        if layout::holds_references(name) || Uuid::parse(name).is_some() && path.exists() {
+            return Err(Failure::Usage(format!(
+                "{} is named like a file of Flink's; write to another",
+                path.display()
+            )));
+        }
         match path.metadata() {
             Ok(found) if found.is_dir() => {
                 Err(Failure::Usage(format!("{} is a folder; give a file to write", path.display())))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use chkscan_testkit::corpus::{self, Scenario, strings};
-use chkscan_testkit::{DAY, MINUTE, Settings, Shape, Simulator, Tree, generate};
+use chkscan_testkit::{DAY, MINUTE, Settings, Shape, Simulator, Tree, generate, service};
 
 use crate::place::Place;
 
@@ -15,11 +15,48 @@ pub(crate) fn check_idle(mut scenario: Scenario, put: impl FnOnce(&Tree) -> Plac
     let garbage = scenario.garbage();
     assert_eq!(place.orphans(&["--complete"]).listed(0), garbage);
 
-    let totals = &place.scan(&[])["totals"];
-    let size = |path: &String| scenario.tree.objects[path].size;
+    let scan = place.scan(&[]);
+    let (totals, size) = (&scan["totals"], |path: &String| scenario.tree.objects[path].size);
     assert_eq!(totals["orphan"]["files"], 0);
     assert_eq!(totals["unproven"]["bytes"], garbage.iter().map(size).sum::<u64>());
     assert_eq!(totals["live"]["files"], scenario.tree.objects.len() - garbage.len());
+}
+
+/// Checks that another store gives the verdicts that the disk gives, with a job still running.
+pub(crate) fn check_same_as_on_disk(put: impl Fn(&Tree) -> Place) {
+    for name in ["halt-1.20", "live-changelog-2.3", "legacy-chk-removed-1.16", "odd-names-2.3"] {
+        let mut tree = corpus::scenario(name).tree;
+        // A day for each tenth of a second, so that every rule about age comes into play.
+        tree.set_newest_age(MINUTE);
+        let newest = tree.objects.values().map(|object| object.modified).max().unwrap();
+        for object in tree.objects.values_mut() {
+            let tenths = newest.duration_since(object.modified).unwrap().as_millis() / 100;
+            object.modified = newest - DAY * tenths as u32;
+        }
+        let (disk, other) = (Place::disk(&tree), put(&tree));
+        for flags in [&[][..], &["--complete"]] {
+            assert_eq!(other.reasons(flags), disk.reasons(flags), "{name}");
+            assert_eq!(other.orphans(flags).listed(0), disk.orphans(flags).listed(0), "{name}");
+        }
+    }
+}
+
+/// Checks a tree that real Flink has just written, given nothing but Flink's configuration.
+pub(crate) fn check_written_by_flink(variable: &str, place: &Place) {
+    let folder = service(variable);
+    let expected = |name| std::fs::read_to_string(format!("{folder}/{name}")).unwrap();
+    let scan = place.run(&["scan", "--flink-conf", &folder, "--format", "json"]).json();
+    assert_eq!(scan["totals"]["live"]["files"], expected("referenced.txt").lines().count());
+    assert_eq!(
+        (&scan["jobs"][0]["state"], &scan["jobs"][0]["broken"]),
+        (&"running".into(), &serde_json::json!([]))
+    );
+
+    let run = place.run(&["orphans", "--flink-conf", &folder, "--complete", "--grace", "0"]);
+    assert_eq!(run.code, 0, "{}", run.stderr);
+    let unreferenced = expected("unreferenced.txt");
+    assert!(!unreferenced.is_empty());
+    assert_eq!(run.stdout.lines().collect::<BTreeSet<_>>(), unreferenced.lines().collect());
 }
 
 #[test]
@@ -28,14 +65,20 @@ fn complete_lists_exactly_the_garbage_on_disk() {
 }
 
 #[test]
-fn complete_lists_exactly_the_garbage_on_s3() {
-    for scenario in corpus::scenarios() {
+fn complete_lists_exactly_the_garbage_on_each_object_store() {
+    let stores = [
+        (Simulator::URI, false),
+        (Simulator::GCS_URI, false),
+        (Simulator::AZURE_URI, false),
+        (Simulator::AZURE_URI, true),
+    ];
+    for (scenario, (uri, unordered)) in corpus::scenarios().zip(stores.into_iter().cycle()) {
         let mut server = None;
         check_idle(scenario, |tree| {
             let (place, simulator) =
-                Place::simulated(tree, Settings { page_size: 9, ..Settings::default() });
+                Place::simulated(tree, Settings { page_size: 9, unordered, ..Settings::default() });
             server = Some(simulator);
-            place
+            Place::new(uri.into(), place.environment)
         });
     }
 }

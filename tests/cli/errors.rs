@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
-use chkscan_testkit::{Action, DAY, Simulator};
+use chkscan_testkit::{Action, DAY, Settings, Simulator};
 
 use crate::fleet::Fleet;
 use crate::place::Place;
@@ -60,14 +60,10 @@ fn a_root_that_is_denied() {
 }
 
 #[test]
-fn a_wrong_region() {
+fn a_wrong_region_that_the_store_does_not_correct() {
     let (place, simulator) = bucket();
     simulator.on_call(|_, _| Action::Fail(301, "PermanentRedirect"));
-    place.orphans(&[]).fails(3, "not in region us-east-1; set AWS_REGION");
-    let reply =
-        "<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-west-1</Region></Error>";
-    simulator.on_call(|_, _| Action::Reply(400, reply.into()));
-    place.orphans(&[]).fails(3, "set AWS_REGION=eu-west-1");
+    place.orphans(&[]).fails(3, "in another region").says("AWS_REGION");
 }
 
 #[test]
@@ -79,7 +75,7 @@ fn a_wrong_endpoint() {
     let closed =
         format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
     at(&closed).fails(3, &format!("cannot reach the endpoint {closed}"));
-    at("127.0.0.1:9000").fails(2, "AWS_ENDPOINT_URL must look like");
+    at("127.0.0.1:9000").fails(2, "must look like https://host:port");
     assert!(
         !at("http://me:hunter2@127.0.0.1:9000")
             .fails(2, "no user or password")
@@ -91,27 +87,28 @@ fn a_wrong_endpoint() {
         simulator.on_call(move |_, _| {
             Action::Reply(status, "<!doctype html><title>Console</title>".into())
         });
-        place.orphans(&[]).fails(3, "check that AWS_ENDPOINT_URL is an S3 endpoint");
+        place.orphans(&[]).fails(3, "check that AWS_ENDPOINT_URL or --endpoint points to S3");
     }
 }
 
 #[test]
 fn no_credentials() {
-    let (place, simulator) = bucket();
+    // The metadata service's paths start with `/latest/`.
+    let settings = Settings { bucket: "latest", ..Settings::default() };
+    let (place, simulator) = Place::simulated(&Fleet::new().tree, settings);
     let keyless = || {
         let mut command = place.command(&["scan", &place.root]);
         // If the metadata service is asked after all, that goes to the simulator.
-        command
-            .env("AWS_EC2_METADATA_SERVICE_ENDPOINT", format!("{}/bucket", simulator.endpoint()));
+        command.env("AWS_EC2_METADATA_SERVICE_ENDPOINT", simulator.endpoint());
         command.env_remove("AWS_ACCESS_KEY_ID").env_remove("AWS_SECRET_ACCESS_KEY");
         command
     };
-    place.finish(&mut keyless()).fails(3, "no S3 credentials");
+    place.finish(&mut keyless()).fails(3, "cannot get S3 credentials");
     place.finish(keyless().env("AWS_ACCESS_KEY_ID", "id")).fails(3, "AWS_SECRET_ACCESS_KEY is not");
     assert_eq!(simulator.take_counts().gets, 0);
     place
         .finish(keyless().env_remove("AWS_EC2_METADATA_DISABLED"))
-        .fails(3, "cannot get credentials");
+        .fails(3, "cannot get S3 credentials");
     assert!(simulator.take_counts().gets > 0);
 }
 
@@ -128,10 +125,25 @@ fn a_secret_that_the_store_quotes_is_not_printed() {
 #[test]
 fn wrong_usage() {
     let place = Fleet::new().on_disk();
-    place.run(&["orphans"]).fails(2, "<ROOT>");
+    place.run(&["orphans"]).fails(2, "nothing to scan");
     place.run(&["orphans", ""]).fails(2, "empty");
     place.run(&["orphans", "ftp://host/x"]).fails(2, "ftp: locations are not supported");
     place.orphans(&["--grace", "24"]).fails(2, "a number with a unit");
     place.orphans(&["--format", "xml"]).fails(2, "possible values");
     place.orphans(&["--concurrency", "0"]).fails(2, "--concurrency");
+}
+
+#[test]
+fn a_namenode_that_cannot_be_reached() {
+    let place = Fleet::new().on_disk();
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    for address in [closed, silent.local_addr().unwrap()] {
+        let run = place.run(&["scan", &format!("hdfs://{address}/flink")]);
+        run.fails(3, &format!("cannot reach an active NameNode at {address}"));
+    }
+    place.run(&["scan", "hdfs:///flink"]).fails(2, "fs.defaultFS");
+    place
+        .finish(place.command(&["scan", "hdfs:///"]).env("HADOOP_CONF_DIR", "typo"))
+        .fails(3, "not a folder");
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use chkscan_testkit::{Bucket, Settings, Simulator, Tree};
+use chkscan_testkit::{Bucket, HdfsFolder, Settings, Simulator, Tree};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -27,7 +27,7 @@ pub(crate) struct Run {
 }
 
 impl Place {
-    fn new(root: String, environment: Vec<(&'static str, String)>) -> Self {
+    pub(crate) fn new(root: String, environment: Vec<(&'static str, String)>) -> Self {
         Self { root, environment, scratch: tempfile::tempdir().unwrap() }
     }
 
@@ -46,9 +46,24 @@ impl Place {
         (Self::new(Simulator::URI.into(), simulator.environment()), simulator)
     }
 
-    pub(crate) fn real_s3(tree: &Tree) -> Self {
-        let bucket = Bucket::create(tree);
-        Self::new(bucket.uri(), bucket.environment())
+    pub(crate) fn in_bucket(bucket: Bucket) -> Self {
+        Self::new(bucket.uri, bucket.environment)
+    }
+
+    pub(crate) fn on_hdfs(folder: &HdfsFolder) -> Self {
+        Self::new(folder.uri.clone(), folder.environment.clone())
+    }
+
+    /// Writes a file in the working directory, and returns its path.
+    pub(crate) fn write(&self, name: &str, text: &str) -> String {
+        let file = self.scratch.path().join(name);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(&file, text).unwrap();
+        file.display().to_string()
+    }
+
+    pub(crate) fn unset(&mut self, names: &[&str]) {
+        self.environment.retain(|(name, _)| !names.contains(name));
     }
 
     pub(crate) fn path(&self, relative: &str) -> String {
@@ -61,7 +76,9 @@ impl Place {
 
     fn command_of(&self, binary: &std::path::Path, args: &[&str]) -> Command {
         let mut command = Command::new(binary);
-        command.args(args).current_dir(&self.scratch).env_clear().envs(self.environment.clone());
+        command.args(args).current_dir(&self.scratch).env_clear();
+        // Nobody's own profiles are to be read.
+        command.env("HOME", self.scratch.path()).envs(self.environment.clone());
         command
     }
 

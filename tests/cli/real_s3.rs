@@ -1,28 +1,61 @@
 //! Whole scans against a real MinIO.
 
-use chkscan_testkit::{Shape, corpus, generate};
+use chkscan_testkit::{Bucket, Shape, Tree, corpus, generate};
 
-use crate::corpus::check_idle;
+use crate::corpus::{check_idle, check_same_as_on_disk, check_written_by_flink};
 use crate::fleet::Fleet;
 use crate::place::Place;
+
+fn on_minio(tree: &Tree) -> Place {
+    Place::in_bucket(Bucket::on_minio(tree))
+}
 
 #[test]
 #[ignore = "needs `scripts/test-services s3`"]
 fn the_corpus_gives_the_same_answers() {
-    corpus::scenarios().for_each(|scenario| check_idle(scenario, Place::real_s3));
+    corpus::scenarios().for_each(|scenario| check_idle(scenario, on_minio));
+    check_same_as_on_disk(on_minio);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
+fn trees_that_flink_wrote_are_found_from_its_configuration_alone() {
+    let place = Place::disk(&Tree::default());
+    check_written_by_flink("CHKSCAN_TEST_S3_FLINK", &place);
+    check_written_by_flink("CHKSCAN_TEST_S3_FLINK_ENTROPY", &place);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
+fn a_profile_assumes_a_role_and_the_region_is_found() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let mut place = on_minio(&fleet.tree);
+    let variable = |name| place.environment.iter().find(|it| it.0 == name).unwrap().1.clone();
+    let (id, secret) = (variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"));
+    place.environment.push(("AWS_ENDPOINT_URL_STS", variable("AWS_ENDPOINT_URL")));
+    let wrong_region =
+        place.finish(place.command(&["orphans", &place.root]).env("AWS_REGION", "eu-west-3"));
+    wrong_region.lists(0, &[&running.orphan]);
+
+    place.write(
+        ".aws/credentials",
+        &format!("[base]\naws_access_key_id={id}\naws_secret_access_key={secret}"),
+    );
+    place.write(
+        ".aws/config",
+        "[profile role]\nsource_profile=base\nrole_arn=arn:aws:iam::123456789012:role/scan",
+    );
+    place.unset(&["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]);
+    place.orphans(&["--profile", "role"]).lists(0, &[&running.orphan]);
 }
 
 #[test]
 #[ignore = "needs `scripts/test-services s3`"]
 fn a_tree_of_many_pages_gives_its_known_answer() {
     let mut generated = generate(Shape::Skewed, 20_000, "s3://elsewhere", 2);
-    generated
-        .tree
-        .objects
-        .values_mut()
-        .filter(|it| it.content.is_none())
-        .for_each(|it| it.size = 1);
-    let place = Place::real_s3(&generated.tree);
+    generated.tree.shrink_to(1);
+    let place = on_minio(&generated.tree);
     for flags in [&[][..], &["--complete"]] {
         assert!(place.orphans(flags).listed(0).iter().eq(&generated.orphans));
     }
@@ -33,11 +66,10 @@ fn a_tree_of_many_pages_gives_its_known_answer() {
 fn wrong_settings_are_named() {
     let mut fleet = Fleet::new();
     let running = fleet.running();
-    let place = Place::real_s3(&fleet.tree);
+    let place = on_minio(&fleet.tree);
     let with =
         |name, value| place.finish(place.command(&["orphans", &place.root]).env(name, value));
 
-    with("AWS_REGION", "eu-west-3").fails(3, "set AWS_REGION=us-east-1");
     with("AWS_ACCESS_KEY_ID", "nobody").fails(3, "rejects the credentials");
     let wrong_secret = with("AWS_SECRET_ACCESS_KEY", "hunter2");
     assert!(!wrong_secret.fails(3, "rejects the credentials").stderr.contains("hunter2"));

@@ -55,6 +55,11 @@ fn job_narrows_the_output_and_never_the_scan() {
     let place = fleet.on_disk();
     place.orphans(&["--job", &format!("{}/", first.job.to_uppercase())]).lists(0, &[&first.orphan]);
     assert_eq!(place.scan(&["--job", &first.job])["totals"]["live"]["files"], 3);
+    for name in
+        [&format!("{}…", &first.job[..8]), &format!("tree/{}", first.job), &place.path(&first.job)]
+    {
+        place.orphans(&["--job", name]).lists(0, &[&first.orphan]);
+    }
     place.orphans(&["--job", "absent"]).fails(3, "no job absent");
 }
 
@@ -84,7 +89,13 @@ fn an_exclude_leaves_out_whole_folders_however_it_is_spelled() {
         bucket.orphans(&["--exclude", exclude]).lists(0, &[&kept.orphan]);
     }
     disk.orphans(&["--exclude", &disk.root]).fails(2, "leaves nothing");
-    disk.orphans(&["--exclude", "/elsewhere"]).says("in none of the roots");
+    for place in [&disk, &bucket] {
+        assert!(!place.orphans(&["--exclude", "app"]).stderr.contains("warning"));
+        for exclude in ["/elsewhere", "ap", "app*", &a] {
+            place.orphans(&["--exclude", exclude]).says("matched nothing");
+        }
+        place.orphans(&["--complete", "--exclude", &format!("app/{a}")]).says("hides checkpoints");
+    }
 }
 
 #[test]

@@ -215,7 +215,7 @@ fn rule_7_a_job_that_still_writes_keeps_what_it_may_be_using() {
     fleet.tree.add(format!("{no_checkpoint}/any-file"), 1, 6 * DAY);
 
     let place = fleet.on_disk();
-    place.orphans(COMPLETE).lists(0, &[&orphan]);
+    place.orphans(COMPLETE).lists(0, &[&orphan]).says("no checkpoint in 1 job with recent files");
     assert_eq!(place.reasons(COMPLETE)["active-job"], 4);
 }
 

@@ -5,24 +5,28 @@ use chkscan_scan::WHOLE;
 use chkscan_storage::{ErrorKind, Location, Store};
 
 use crate::args::{InspectArgs, SummaryFormat};
+use crate::config::RootTable;
 use crate::exit::{Done, Failure};
-use crate::options;
+use crate::options::Reach;
 use crate::output::Output;
 
-pub(crate) fn run(args: InspectArgs) -> Result<Done, Failure> {
-    let file = metadata_path(&options::location(&args.checkpoint)?)?;
+pub(crate) fn run(args: InspectArgs, tables: &[RootTable]) -> Result<Done, Failure> {
+    let reach = Reach::new(&args.storage, tables)?;
+    let [location] = &reach.find(&args.checkpoint)?[..] else {
+        return Err(Failure::Usage("that view spans several mounts; give one checkpoint".into()));
+    };
+    let file = metadata_path(location)?;
+    let storage = reach.storage(std::slice::from_ref(&file))?;
     let unreadable =
         |cause: String| Failure::stopped(format!("cannot read {}: {cause}", shown(&file)));
 
-    let bytes = options::storage(&args.storage).read_now(&file, WHOLE).map_err(
-        |error| match error.kind {
-            ErrorKind::Usage => error.into(),
-            ErrorKind::NotFound => unreadable(format!(
-                "{error}; give the chk-N folder of a completed checkpoint, or a savepoint's folder"
-            )),
-            ErrorKind::Other => unreadable(error.to_string()),
-        },
-    )?;
+    let bytes = storage.read_now(&file, WHOLE).map_err(|error| match error.kind {
+        ErrorKind::Usage => error.into(),
+        ErrorKind::NotFound => unreadable(format!(
+            "{error}; give the chk-N folder of a completed checkpoint, or a savepoint's folder"
+        )),
+        ErrorKind::Denied | ErrorKind::Other => unreadable(error.to_string()),
+    })?;
     let inspection = Inspection::new(path::split(&file).0, &bytes)
         .map_err(|error| unreadable(error.to_string()))?;
 

@@ -4,13 +4,14 @@ use chkscan_report::list::{Format, Orphans};
 use chkscan_report::text::amount;
 
 use crate::args::{ListFormat, OrphansArgs};
+use crate::config::RootTable;
 use crate::exit::{Done, Failure, say};
 use crate::options::Options;
 use crate::output::Output;
 use crate::target;
 
-pub(crate) fn run(args: OrphansArgs) -> Result<Done, Failure> {
-    let options = Options::new(&args.target)?;
+pub(crate) fn run(args: OrphansArgs, tables: &[RootTable]) -> Result<Done, Failure> {
+    let options = Options::new(&args.target, tables)?;
     let output = Output::new(args.output)?;
     let format = match args.format {
         _ if args.null => Format::Nul,

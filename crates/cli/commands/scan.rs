@@ -5,6 +5,7 @@ use chkscan_report::text::shell_word;
 use chkscan_report::{Summary, scan_json, scan_table};
 
 use crate::args::{ScanArgs, SummaryFormat};
+use crate::config::RootTable;
 use crate::exit::{Done, Failure};
 use crate::options::Options;
 use crate::output::Output;
@@ -16,8 +17,8 @@ const DEFAULT_SIZE: (u16, u16) = (40, 120);
 const OTHER_LINES: usize = 20;
 const FEWEST_JOBS: usize = 6;
 
-pub(crate) fn run(args: ScanArgs) -> Result<Done, Failure> {
-    let options = Options::new(&args.target)?;
+pub(crate) fn run(args: ScanArgs, tables: &[RootTable]) -> Result<Done, Failure> {
+    let options = Options::new(&args.target, tables)?;
     let mut facts = target::scan(&options)?;
     chkscan_scan::find_broken(options.storage.clone(), &mut facts);
 

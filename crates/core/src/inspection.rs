@@ -61,7 +61,7 @@ impl<'a> Inspection<'a> {
                 Handle::File(file) => {
                     let bytes = file.extent.state_bytes();
                     let is_new_file = files_of_operator.insert((operator, file.path));
-                    state.in_files += Tally { files: is_new_file.into(), bytes };
+                    state.in_files += Tally::new(is_new_file.into(), bytes, 1);
                     let total = files.entry(file.resolve(folder)).or_default();
                     *total = match file.extent {
                         Extent::Segment { .. } if is_new => total.saturating_add(bytes),
@@ -78,7 +78,7 @@ impl<'a> Inspection<'a> {
 
     pub fn in_files(&self) -> Tally {
         let bytes = self.files.values().fold(0, |sum: u64, &bytes| sum.saturating_add(bytes));
-        Tally { files: self.files.len() as u64, bytes }
+        Tally::new(self.files.len() as u64, bytes, 1)
     }
 }
 
@@ -88,7 +88,7 @@ fn dependencies(checkpoint: &[u8], files: &BTreeMap<Vec<u8>, u64>) -> Vec<Depend
     for (file, &bytes) in files.iter().filter(|(file, _)| !file.starts_with(checkpoint)) {
         let (folder, _) = path::split(file);
         if let Some(job) = job_around(folder).filter(|&job| !is_same_job(job, own, folder)) {
-            *jobs.entry(job).or_default() += Tally { files: 1, bytes };
+            *jobs.entry(job).or_default() += Tally::new(1, bytes, 1);
         }
     }
     jobs.into_iter().map(|(folder, needed)| Dependency { folder: folder.into(), needed }).collect()

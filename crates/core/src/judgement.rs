@@ -18,7 +18,7 @@ pub enum Refusal {
     /// A root is, or lies in, this job-id folder.
     InsideJob(Vec<u8>),
     NoSecondLook,
-    /// A root has nothing at all in it, as a mount point does when the mount is missing.
+    /// A local root is empty or absent, as it is when its mount is missing.
     EmptyRoot(Vec<u8>),
     /// References went unread, and could point anywhere.
     Unread(Vec<Doubt>),
@@ -44,12 +44,21 @@ impl Policy {
 pub struct Tally {
     pub files: u64,
     pub bytes: u64,
+    /// Counting each replica.
+    pub raw_bytes: u64,
+}
+
+impl Tally {
+    pub(crate) fn new(files: u64, bytes: u64, replicas: u16) -> Self {
+        Self { files, bytes, raw_bytes: bytes.saturating_mul(replicas.into()) }
+    }
 }
 
 impl AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.files += other.files;
         self.bytes = self.bytes.saturating_add(other.bytes);
+        self.raw_bytes = self.raw_bytes.saturating_add(other.raw_bytes);
     }
 }
 
@@ -114,7 +123,7 @@ pub fn judge<'a>(facts: &'a Facts, policy: &'a Policy) -> Result<Judgement<'a>, 
                 file,
             };
             let reason = rules::decide(&evidence, job, policy, facts.started);
-            totals.0[reason as usize] += Tally { files: 1, bytes: evidence.file.size };
+            totals.0[reason as usize] += Tally::new(1, evidence.file.size, evidence.file.replicas);
             reasons.push(reason);
         }
     }
@@ -126,7 +135,11 @@ fn check_complete(facts: &Facts, policy: &Policy, doubts: &[Doubt]) -> Result<()
     if !facts.second_look {
         return Err(Refusal::NoSecondLook);
     }
-    let is_empty = |root: &[u8]| matches!(facts.tree.folders_under(root), [only] if only.path() == root && only.file_count() == 0);
+    let is_empty = |root: &[u8]| match facts.tree.folders_under(root) {
+        _ if !root.starts_with(b"/") => false,
+        [only] => only.path() == root && only.file_count() == 0,
+        folders => folders.is_empty(),
+    };
     let mut roots = facts.coverage.roots().iter();
     if let Some(root) =
         roots.find(|root| is_empty(root) && !policy.accept_unreadable.contains(root))

@@ -17,13 +17,34 @@ pub struct File<'a> {
     pub name: Name<'a>,
     pub size: u64,
     pub modified: Time,
+    /// How many copies HDFS keeps; 1 elsewhere.
+    pub replicas: u16,
 }
 
 #[derive(Debug)]
 struct Stored<N> {
     name: N,
-    size: u64,
+    /// The size, with the replicas in the bits below it.
+    bulk: u64,
     modified: Time,
+}
+
+/// HDFS allows 512 replicas. That leaves room for sizes of 16 PiB.
+const REPLICA_BITS: u32 = 10;
+const MAX_REPLICAS: u64 = (1 << REPLICA_BITS) - 1;
+
+impl<N> Stored<N> {
+    fn new(name: N, file: &File<'_>) -> Self {
+        let size = file.size.min(u64::MAX >> REPLICA_BITS);
+        let bulk = size << REPLICA_BITS | u64::from(file.replicas).min(MAX_REPLICAS);
+        Self { name, bulk, modified: file.modified }
+    }
+
+    #[inline]
+    fn file<'a>(&self, name: Name<'a>) -> File<'a> {
+        let (size, replicas) = (self.bulk >> REPLICA_BITS, (self.bulk & MAX_REPLICAS) as u16);
+        File { name, size, modified: self.modified, replicas }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -62,12 +83,10 @@ impl Folder {
     fn file(&self, index: usize) -> File<'_> {
         let Contents { others, uuids } = &self.contents;
         match others.get(index) {
-            Some(Stored { name, size, modified }) => {
-                File { name: Name::Other(Cow::Borrowed(name)), size: *size, modified: *modified }
-            }
+            Some(other) => other.file(Name::Other(Cow::Borrowed(&other.name))),
             None => {
-                let Stored { name, size, modified } = uuids[index - others.len()];
-                File { name: Name::Uuid(name), size, modified }
+                let stored = &uuids[index - others.len()];
+                stored.file(Name::Uuid(stored.name))
             }
         }
     }
@@ -125,17 +144,15 @@ impl TreeBuilder {
         let files = files.into_iter();
         let mut batch = Contents::default();
         let most = files.size_hint().1.unwrap_or(0);
-        for File { name, size, modified } in files {
-            match name {
+        for file in files {
+            match &file.name {
                 Name::Uuid(name) => {
                     if batch.uuids.is_empty() {
                         batch.uuids.reserve_exact(most);
                     }
-                    batch.uuids.push(Stored { name, size, modified });
+                    batch.uuids.push(Stored::new(*name, &file));
                 }
-                Name::Other(name) => {
-                    batch.others.push(Stored { name: name.into(), size, modified })
-                }
+                Name::Other(name) => batch.others.push(Stored::new((**name).into(), &file)),
             }
         }
         let mut contents = self.folders.entry(folder.into()).or_default();

@@ -14,7 +14,7 @@ const NAMES: [&[u8]; 3] = [
 
 /// Two jobs under two roots. The first two names are listed, and the first also as a copy.
 fn facts() -> Facts {
-    let file = |name| File { name: Name::new(name), size: 1, modified: Time(0) };
+    let file = |name| File { name: Name::new(name), size: 1, modified: Time(0), replicas: 1 };
     let (tree, table) = (TreeBuilder::default(), NameTable::default());
     tree.add(b"s3://b/shared/", [file(NAMES[0])]);
     tree.add(b"/a/shared/", [file(NAMES[1]), file(NAMES[0]), file(NAMES[1])]);

@@ -30,6 +30,7 @@ type Amounts = BTreeMap<&'static str, Amount>;
 struct Amount {
     files: u64,
     bytes: u64,
+    raw_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -110,6 +111,6 @@ fn by_verdict(summary: &Summary<'_>, totals: &Totals) -> Amounts {
         .into()
 }
 
-fn amount(Tally { files, bytes }: Tally) -> Amount {
-    Amount { files, bytes }
+fn amount(Tally { files, bytes, raw_bytes }: Tally) -> Amount {
+    Amount { files, bytes, raw_bytes }
 }

@@ -154,7 +154,10 @@ fn swatch(verdict: Verdict, width: usize) -> String {
 }
 
 fn write_totals(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let mut table = Table::new(&[("TOTAL", Left), ("SIZE", Right), ("FILES", Right), ("", Left)]);
+    let all = summary.totals.sum(|_| true);
+    let raw_column = (all.raw_bytes != all.bytes).then_some(("WITH REPLICAS", Right));
+    let columns = [("TOTAL", Left), ("SIZE", Right)].into_iter().chain(raw_column);
+    let mut table = Table::new(&columns.chain([("FILES", Right), ("", Left)]).collect::<Vec<_>>());
     for verdict in Verdict::ALL {
         let tally = summary.selection.tally(&summary.totals, verdict);
         let meaning = match verdict {
@@ -167,12 +170,10 @@ fn write_totals(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
             Verdict::Held => "recent, or maybe still in use",
             Verdict::Foreign => "not Flink state",
         };
-        table.add([
-            format!("{} {}", swatch(verdict, 1), verdict.name()),
-            text::bytes(tally.bytes),
-            text::grouped(tally.files),
-            meaning.into(),
-        ]);
+        let name = format!("{} {}", swatch(verdict, 1), verdict.name());
+        let sizes = [name, text::bytes(tally.bytes)].into_iter();
+        let sizes = sizes.chain(raw_column.map(|_| text::bytes(tally.raw_bytes)));
+        table.add(sizes.chain([text::grouped(tally.files), meaning.into()]));
     }
     table.write(out)
 }
@@ -205,7 +206,7 @@ fn write_next_steps(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write)
         if summary.facts.coverage.job_without_neighbours().is_some() {
             writeln!(
                 out,
-                "To reclaim the {size} unproven, scan the folder above the job with --complete."
+                "To reclaim the {size} unproven, scan all the folders with checkpoints or savepoints, with --complete."
             )?;
         } else {
             writeln!(

@@ -1,5 +1,7 @@
 use chkscan_core::{Doubt, Job, JobId, Judgement, Tally, Totals, Verdict, path};
 
+const SHORTEST_START: usize = 6;
+
 /// The part of a judgement that is to be shown.
 pub struct Selection<'a> {
     pub judgement: &'a Judgement<'a>,
@@ -8,20 +10,19 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    /// Picks the jobs whose folder has one of `names`, or everything if there are none. The error
-    /// is a name that no job has.
+    /// Picks the jobs that `names` mean, or everything if there are none. The error is a name
+    /// that means no job.
     pub fn new<'n>(judgement: &'a Judgement<'a>, names: &'n [String]) -> Result<Self, &'n str> {
-        let is = |folder: &[u8], name: &String| {
-            path::folder_name(folder).eq_ignore_ascii_case(name.as_bytes())
-        };
         let jobs = judgement.jobs();
-        if let Some(name) = names.iter().find(|name| !jobs.iter().any(|job| is(&job.folder, name)))
-        {
-            return Err(name);
+        let mut chosen = vec![false; jobs.len()];
+        for name in names {
+            let meant = jobs_meant(jobs, name);
+            if meant.is_empty() {
+                return Err(name);
+            }
+            meant.into_iter().for_each(|id| chosen[id] = true);
         }
-        let is_chosen = |job: &Job| names.iter().any(|name| is(&job.folder, name));
-        let chosen = (!names.is_empty()).then(|| jobs.iter().map(is_chosen).collect());
-        Ok(Self { judgement, chosen })
+        Ok(Self { judgement, chosen: (!names.is_empty()).then_some(chosen) })
     }
 
     pub(crate) fn includes(&self, job: Option<JobId>) -> bool {
@@ -47,4 +48,18 @@ impl<'a> Selection<'a> {
     pub fn tally(&self, totals: &Totals, verdict: Verdict) -> Tally {
         totals.sum(|reason| reason.verdict(self.judgement.policy.complete) == verdict)
     }
+}
+
+/// The jobs whose folder ends in `name`; or else those of the one id that starts with it.
+fn jobs_meant(jobs: &[Job], name: &str) -> Vec<JobId> {
+    let name = name.to_lowercase();
+    let matching = |is_meant: &dyn Fn(&Job) -> bool| {
+        (0..jobs.len()).filter(|&id| is_meant(&jobs[id])).collect::<Vec<_>>()
+    };
+    let ending = format!("/{}", name.trim_start_matches('/'));
+    let whole = matching(&|job| path::display(&job.folder).to_lowercase().ends_with(&ending));
+    let start = name.rsplit('/').next().unwrap_or_default().as_bytes();
+    let started = matching(&|job| start.len() >= SHORTEST_START && job.name().starts_with(start));
+    let is_one_id = started.windows(2).all(|pair| jobs[pair[0]].name() == jobs[pair[1]].name());
+    if whole.is_empty() && is_one_id && start.len() < 32 { started } else { whole }
 }

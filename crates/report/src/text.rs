@@ -52,7 +52,7 @@ pub fn amount(tally: Tally) -> String {
     format!("{} in {}", bytes(tally.bytes), count(tally.files, "file"))
 }
 
-pub(crate) fn age(age: Duration) -> String {
+pub fn age(age: Duration) -> String {
     match age.as_secs() {
         seconds @ ..120 => format!("{seconds}s"),
         seconds @ ..7200 => format!("{}m", seconds / 60),
@@ -80,7 +80,10 @@ mod tests {
 
     #[test]
     fn numbers_are_grouped() {
-        assert_eq!(amount(Tally { files: 1_002_003, bytes: 1536 }), "1.5 KiB in 1,002,003 files");
+        assert_eq!(
+            amount(Tally { files: 1_002_003, bytes: 1536, raw_bytes: 0 }),
+            "1.5 KiB in 1,002,003 files"
+        );
         assert_eq!(count(1, "job"), "1 job");
     }
 }

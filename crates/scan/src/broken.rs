@@ -95,7 +95,7 @@ fn unlisted_in_roots(bytes: &[u8], checkpoint: &Checkpoint, facts: &Facts) -> Op
         let (folder, name) = path::split(&recorded);
         let moved = moved_to.get(folder).map(|now| [now, name].concat());
         let as_recorded = match Location::parse(&recorded) {
-            Ok(Location::S3(uri)) => uri,
+            Ok(Location::Remote(uri)) => uri,
             _ => recorded,
         };
         [Some(as_recorded), moved].into_iter().flatten().find(|path| facts.coverage.includes(path))

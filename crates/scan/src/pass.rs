@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 use chkscan_core::{Coverage, File, Name, NameTable, Problem, Time, TreeBuilder, Trouble};
 use chkscan_core::{layout, path};
 use chkscan_metadata::MAGIC;
-use chkscan_storage::{Entry, EntryKind, Error, ErrorKind, Listing, Part, Sink, Store};
+use chkscan_storage::{Entry, EntryKind, Error, ErrorKind, Listing, Part, Sink, Skip, Store};
 use crossbeam_channel::Sender;
 use foldhash::HashSet;
 
@@ -23,6 +23,7 @@ pub(crate) struct Shared {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) fetcher: Arc<Fetcher>,
     pub(crate) coverage: Coverage,
+    pub(crate) excludes: Skip,
     pub(crate) progress: Arc<Progress>,
     /// A store may keep its sink for a moment after a pass, so these cannot simply be moved out.
     /// The lock is taken for writing only to do that.
@@ -103,7 +104,11 @@ impl Sink for Pass {
         let excludes = self.shared.coverage.excludes().iter();
         let here = excludes.filter(|exclude| path::parent(exclude) == Some(folder));
         let excluded: Vec<_> = here.map(|exclude| path::folder_name(exclude)).collect();
-        let entries = entries.iter().filter(|entry| !excluded.contains(&entry.name));
+        let is_excluded = |name: &[u8]| {
+            excluded.contains(&name)
+                && self.shared.excludes.around(&[folder, name, b"/"].concat()).is_some()
+        };
+        let entries = entries.iter().filter(|entry| !is_excluded(entry.name));
 
         self.shared.tables().tree.add(folder, entries.clone().map(file));
         if self.adds_to_count {
@@ -146,7 +151,7 @@ fn file<'a>(entry: &Entry<'a>) -> File<'a> {
         // Flink writes no links, so whatever its name, this is not one of its files.
         EntryKind::Special { .. } => Name::Other(Cow::Borrowed(entry.name)),
     };
-    File { name, size: entry.size, modified: Time(entry.modified) }
+    File { name, size: entry.size, modified: Time(entry.modified), replicas: entry.replicas }
 }
 
 impl Pass {

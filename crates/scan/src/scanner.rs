@@ -15,6 +15,8 @@ use crate::settle::{self, LastSeen};
 
 pub struct Request {
     pub coverage: Coverage,
+    /// Roots that may turn out not to exist.
+    pub optional_roots: Vec<Vec<u8>>,
     /// The time now.
     pub started: Time,
     /// Whether to look for checkpoints again once the listing has ended.
@@ -25,6 +27,8 @@ pub struct Scan {
     pub facts: Facts,
     /// Links to folders outside the roots, in path order. They were not followed.
     pub links: Vec<Vec<u8>>,
+    /// Excludes that matched nothing.
+    pub unmet_excludes: Vec<Vec<u8>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +37,7 @@ pub enum Error {
     Storage(#[from] chkscan_storage::Error),
     #[error("cannot scan {}: permission denied; run as a user who may read it", path::display(.0))]
     RootDenied(Vec<u8>),
-    #[error("cannot scan {}: it does not exist, or no objects are under it; check the path", path::display(.0))]
+    #[error("cannot scan {}: it does not exist, or is no folder with anything in it; check the path and the endpoint", path::display(.0))]
     RootMissing(Vec<u8>),
     #[error("the roots hold more than 4 billion files; scan fewer at once")]
     TooManyFiles,
@@ -44,10 +48,11 @@ pub fn scan(
     request: Request,
     progress: Arc<Progress>,
 ) -> Result<Scan, Error> {
-    let Request { coverage, started, second_look } = request;
+    let Request { coverage, optional_roots, started, second_look } = request;
     let shared = Arc::new(Shared {
         fetcher: Fetcher::new(store.clone()),
         store,
+        excludes: Skip::new(coverage.excludes().to_vec()),
         coverage,
         progress,
         tables: Default::default(),
@@ -55,7 +60,15 @@ pub fn scan(
     let mut scanner = Scanner { shared, started, found: Findings::default() };
     let first = scanner.list_everything()?;
     let last_seen = settle::settle(&mut scanner, first, second_look)?;
-    scanner.finish(&last_seen, second_look)
+    let scan = scanner.finish(&last_seen, second_look)?;
+
+    // A mistyped prefix must not pass for an empty one: its checkpoints would go unread.
+    let mut required =
+        scan.facts.coverage.roots().iter().filter(|root| !optional_roots.contains(root));
+    match required.find(|root| scan.facts.tree.folders_under(root).is_empty()) {
+        Some(root) => Err(Error::RootMissing(root.clone())),
+        None => Ok(scan),
+    }
 }
 
 pub(crate) struct Scanner {
@@ -74,8 +87,7 @@ pub(crate) struct Look {
 
 impl Scanner {
     fn list_everything(&mut self) -> Result<Look, Error> {
-        let coverage = &self.shared.coverage;
-        let (roots, skip) = (coverage.roots().to_vec(), Skip::new(coverage.excludes().to_vec()));
+        let (roots, skip) = (self.shared.coverage.roots().to_vec(), self.shared.excludes.clone());
         let look = self.run(&Listing { prefixes: roots.clone(), skip, only: None })?;
         match self.found.problems.iter().find(|problem| roots.contains(&problem.path)) {
             Some(denied) => Err(Error::RootDenied(denied.path.clone())),
@@ -112,11 +124,6 @@ impl Scanner {
         let Tables { tree, names } = shared.take_tables();
         let tree = tree.finish().ok_or(Error::TooManyFiles)?;
         let coverage = shared.coverage.clone();
-        // A mistyped prefix must not pass for an empty one: its checkpoints would go unread.
-        if let Some(root) = coverage.roots().iter().find(|root| tree.folders_under(root).is_empty())
-        {
-            return Err(Error::RootMissing(root.clone()));
-        }
 
         let linker = names.link(&tree);
         readings.par_sort_by(|(a, _), (b, _)| a.path.cmp(&b.path));
@@ -158,6 +165,6 @@ impl Scanner {
         links.dedup();
         let facts =
             Facts { started, coverage, second_look, tree, checkpoints, mentioned, problems };
-        Ok(Scan { facts, links })
+        Ok(Scan { facts, links, unmet_excludes: shared.excludes.unmet() })
     }
 }

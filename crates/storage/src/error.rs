@@ -9,6 +9,7 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     NotFound,
+    Denied,
     /// What the user typed or set cannot be right, whatever storage holds.
     Usage,
     Other,
@@ -27,6 +28,10 @@ impl Error {
         Self::new(ErrorKind::Usage, message)
     }
 
+    pub(crate) fn not_found() -> Self {
+        Self::new(ErrorKind::NotFound, "it does not exist")
+    }
+
     pub(crate) fn too_large(at_most: u64) -> Self {
         Self::other(format!("it is larger than the limit of {at_most} bytes"))
     }
@@ -43,10 +48,8 @@ impl From<std::io::Error> for Error {
             NotADirectory, NotFound, PermissionDenied, StaleNetworkFileHandle,
         };
         match error.kind() {
-            NotFound | NotADirectory | StaleNetworkFileHandle => {
-                Self::new(ErrorKind::NotFound, "it does not exist")
-            }
-            PermissionDenied => Self::other("permission denied"),
+            NotFound | NotADirectory | StaleNetworkFileHandle => Self::not_found(),
+            PermissionDenied => Self::new(ErrorKind::Denied, "permission denied"),
             _ => Self::other(error.to_string()),
         }
     }

@@ -62,12 +62,10 @@ fn read(path: &[u8], part: Part) -> Result<Vec<u8>, Error> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
     let found = file.metadata()?;
-    let len = match part {
-        _ if !found.is_file() => return Err(Error::other("it is not a regular file")),
-        Part::Whole { at_most } if found.len() > at_most => return Err(Error::too_large(at_most)),
-        Part::Whole { .. } => found.len(),
-        Part::Head(len) => found.len().min(len),
-    };
+    if !found.is_file() {
+        return Err(Error::other("it is not a regular file"));
+    }
+    let len = part.len_to_read(found.len())?;
     let mut bytes = Vec::with_capacity(len as usize);
     file.take(len).read_to_end(&mut bytes)?;
     Ok(bytes)
@@ -197,7 +195,13 @@ impl Walk<'_> {
                 FileType::RegularFile => EntryKind::File,
                 _ => EntryKind::Special { leads_to: linked_folder(&[&folder.path, name].concat()) },
             };
-            entries.push(Entry { name, size: stat.st_size as u64, modified: millis(&stat), kind });
+            entries.push(Entry {
+                name,
+                size: stat.st_size as u64,
+                modified: millis(&stat),
+                replicas: 1,
+                kind,
+            });
         }
         self.sink.files(&folder.path, &entries);
     }

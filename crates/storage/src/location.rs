@@ -5,40 +5,98 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 
 use crate::error::{Error, ErrorKind};
+use crate::hdfs;
+use crate::options::Environment;
 
-pub(crate) const S3_SCHEME: &[u8] = b"s3://";
+/// The kind of store that a path is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    Local,
+    S3,
+    Gcs,
+    Azure,
+    Hdfs,
+}
+
+impl Scheme {
+    /// Also the bucket, the container with its account, or the NameNode.
+    pub fn and_authority(path: &[u8]) -> (Self, String) {
+        let (scheme, authority, _) = split_uri(top_of(path)).unwrap_or_default();
+        let scheme = match scheme {
+            b"s3" => Self::S3,
+            b"gs" => Self::Gcs,
+            b"abfss" => Self::Azure,
+            b"hdfs" => Self::Hdfs,
+            _ => Self::Local,
+        };
+        (scheme, String::from_utf8_lossy(authority).into())
+    }
+}
+
+/// The outermost folder of a path: `/`, or such as `s3://bucket/`.
+pub fn top_of(path: &[u8]) -> &[u8] {
+    let slashes = if path.starts_with(b"/") { 0 } else { 2 };
+    &path[..memchr::memchr_iter(b'/', path).nth(slashes).map_or(path.len(), |slash| slash + 1)]
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     Local(PathBuf),
-    /// `s3://bucket` or `s3://bucket/key`, with no final `/`.
-    S3(Vec<u8>),
+    /// A URI in its one spelling, with no final `/`.
+    Remote(Vec<u8>),
 }
 
 impl Location {
+    /// Reads a path or a URI, and looks up Hadoop's names. Only a view can stand for several.
+    pub fn find(text: &[u8], environment: &Environment) -> Result<Vec<Self>, Error> {
+        let location = Self::parse(text)?;
+        let Self::Remote(uri) = &location else { return Ok(vec![location]) };
+        let Some((scheme @ (b"hdfs" | b"viewfs"), authority, path)) = split_uri(uri) else {
+            return Ok(vec![location]);
+        };
+        let text =
+            |part| str::from_utf8(part).map_err(|_| Error::usage("an HDFS path must be UTF-8"));
+        let targets = hdfs::resolve(text(scheme)?, text(authority)?, text(path)?, environment)?;
+        targets.iter().map(|target| Self::parse(target.as_bytes())).collect()
+    }
+
     /// Reads a path or a URI. As in Flink, `%`, `#` and `?` are ordinary characters.
     pub fn parse(text: &[u8]) -> Result<Self, Error> {
         let Some((scheme, authority, path)) = split_uri(text) else {
             if text.is_empty() {
-                return Err(Error::usage("a location is empty; give a path or an s3:// URI"));
+                return Err(Error::usage("a location is empty; give a path or a URI"));
             }
             return Ok(Self::Local(OsStr::from_bytes(text).into()));
         };
-        let scheme = String::from_utf8_lossy(scheme).to_lowercase();
+        let remote = |scheme: &str, authority: &[u8], path: &[u8]| {
+            let end = path.iter().rposition(|&byte| byte != b'/').map_or(0, |last| last + 1);
+            Ok(Self::Remote([scheme.as_bytes(), b"://", authority, &path[..end]].concat()))
+        };
         // No message here repeats the text, which may hold a key.
-        match (scheme.as_str(), authority) {
+        match (String::from_utf8_lossy(scheme).to_lowercase().as_str(), authority) {
             ("file", b"" | b"localhost") if !path.is_empty() => Self::parse(path),
             ("file", _) => Err(Error::usage("a file: URI takes no host; write file:///path")),
-            ("s3" | "s3a" | "s3p" | "s3n", bucket) if is_bucket_name(bucket) => {
-                let end = path.iter().rposition(|&byte| byte != b'/').map_or(0, |last| last + 1);
-                Ok(Self::S3([S3_SCHEME, bucket, &path[..end]].concat()))
+            ("s3" | "s3a" | "s3p" | "s3n", bucket) if is_name(bucket, b"") => {
+                remote("s3", bucket, path)
             }
             ("s3" | "s3a" | "s3p" | "s3n", _) => Err(Error::usage(
                 "an S3 location must be s3://BUCKET/PREFIX; set the endpoint in AWS_ENDPOINT_URL \
                  and the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
             )),
-            _ => Err(Error::usage(format!(
-                "{scheme}: locations are not supported; give a local path, file: or s3://"
+            ("gs", bucket) if is_name(bucket, b"") => remote("gs", bucket, path),
+            ("gs", _) => Err(Error::usage("a GCS location must be gs://BUCKET/PREFIX")),
+            ("abfs" | "abfss" | "wasb" | "wasbs", _) => {
+                remote("abfss", &azure_authority(authority)?, path)
+            }
+            (scheme @ ("hdfs" | "viewfs"), host) if host.is_empty() || is_name(host, b":[]") => {
+                remote(scheme, host, &normalized(path))
+            }
+            ("hdfs" | "viewfs", _) => {
+                Err(Error::usage("an HDFS location must be hdfs://[HOST[:PORT]]/PATH"))
+            }
+            (scheme, _) => Err(Error::usage(format!(
+                "{scheme}: locations are not supported; give a local path, or a file:, s3:, hdfs:, \
+                 viewfs:, gs:, abfss: or wasbs: URI"
             ))),
         }
     }
@@ -50,7 +108,7 @@ impl Location {
             Self::Local(path) => {
                 Ok(resolve(&std::path::absolute(path)?).into_os_string().into_vec())
             }
-            Self::S3(uri) => Ok(uri.clone()),
+            Self::Remote(uri) => Ok(uri.clone()),
         }
     }
 
@@ -118,9 +176,41 @@ fn split_uri(text: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     Some((scheme, authority, path))
 }
 
-fn is_bucket_name(name: &[u8]) -> bool {
-    name.first().is_some_and(u8::is_ascii_alphanumeric)
-        && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte))
+/// Letters, digits, `-._` and any of `more`.
+fn is_name(name: &[u8], more: &[u8]) -> bool {
+    name.first().is_some_and(|first| !b"-._".contains(first))
+        && name.iter().all(|byte| {
+            byte.is_ascii_alphanumeric() || b"-._".contains(byte) || more.contains(byte)
+        })
+}
+
+/// The blob and the Data Lake host of an account hold the same files.
+fn azure_authority(given: &[u8]) -> Result<Vec<u8>, Error> {
+    let given = String::from_utf8_lossy(given).to_lowercase();
+    match given.split_once('@') {
+        Some((container, host))
+            if is_name(container.as_bytes(), b"$") && is_name(host.as_bytes(), b"") =>
+        {
+            let suffix = if host.contains('.') { "" } else { ".dfs.core.windows.net" };
+            Ok(format!("{container}@{}{suffix}", host.replacen(".blob.", ".dfs.", 1)).into())
+        }
+        _ => Err(Error::usage(
+            "an Azure location must be abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH",
+        )),
+    }
+}
+
+/// With no empty, `.` or `..` segment, as Hadoop's own paths are.
+fn normalized(path: &[u8]) -> Vec<u8> {
+    let mut segments = Vec::new();
+    for segment in path.split(|&byte| byte == b'/') {
+        match segment {
+            b"" | b"." => {}
+            b".." => segments.truncate(segments.len().saturating_sub(1)),
+            name => segments.push([b"/", name].concat()),
+        }
+    }
+    segments.concat()
 }
 
 fn resolve(absolute: &Path) -> PathBuf {
@@ -147,9 +237,24 @@ mod tests {
     #[test]
     fn every_spelling_of_a_bucket_is_one_location() {
         for text in ["s3://b/a %#?", "s3a://b/a %#?/", "S3P://b/a %#?//", "s3n://b/a %#?"] {
-            assert_eq!(parse(text).unwrap(), Location::S3(b"s3://b/a %#?".into()));
+            assert_eq!(parse(text).unwrap(), Location::Remote(b"s3://b/a %#?".into()));
         }
         assert_eq!(parse("s3://b").unwrap().folder().unwrap(), b"s3://b/");
+    }
+
+    #[test]
+    fn azure_and_hdfs_have_one_spelling_too() {
+        for text in [
+            "abfs://c@a.dfs.core.windows.net/x",
+            "WASBS://c@A.blob.core.windows.net/x/",
+            "abfss://c@a/x",
+        ] {
+            assert_eq!(parse(text).unwrap().path().unwrap(), b"abfss://c@a.dfs.core.windows.net/x");
+        }
+        assert_eq!(
+            parse("HDFS://nn:9000//a/./b/../c/").unwrap().path().unwrap(),
+            b"hdfs://nn:9000/a/c"
+        );
     }
 
     #[test]
@@ -162,7 +267,13 @@ mod tests {
 
     #[test]
     fn keys_in_a_uri_are_refused_and_not_repeated() {
-        for text in ["s3://id:hunter2@b/x", "s3a://id:hunter2/+@b", "ftp://id:hunter2@b/"] {
+        for text in [
+            "s3://id:hunter2@b/x",
+            "s3a://id:hunter2/+@b",
+            "ftp://id:hunter2@b/",
+            "hdfs://id:hunter2@nn/",
+            "wasb://id:hunter2@a",
+        ] {
             let error = parse(text).unwrap_err();
             assert_eq!(error.kind, ErrorKind::Usage);
             assert!(!error.to_string().contains("hunter2"));

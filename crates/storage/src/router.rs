@@ -1,69 +1,72 @@
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::error::Error;
 use crate::local::Local;
-use crate::location::S3_SCHEME;
-use crate::s3::S3;
+use crate::location::{Scheme, top_of};
+use crate::options::Options;
 use crate::store::{Listing, OnRead, Part, Sink, Store};
+use crate::{cloud, hdfs, remote};
 
-// No `Debug`: the environment holds secrets.
-#[derive(Clone)]
-pub struct Options {
-    /// The most requests to S3 at once, and the number of threads that list local folders.
-    /// `None` means 256 requests, and a thread for each core.
-    pub concurrency: Option<usize>,
-    /// How long to retry a throttled request. Other failures get a quarter of that.
-    pub retry_for: Duration,
-    /// Environment variables, such as `AWS_REGION`.
-    pub environment: HashMap<String, String>,
-}
+type Opened = Result<Arc<dyn Store>, Error>;
 
-/// Every kind of store behind one. Each is set up when a path first needs it.
+/// Every store behind one. Each is opened when a path first needs it.
 pub struct Storage {
     options: Options,
-    local: Local,
-    s3: OnceLock<Result<S3, Error>>,
+    by_top: Mutex<HashMap<Vec<u8>, Arc<OnceLock<Opened>>>>,
 }
 
 impl Storage {
     pub fn new(options: Options) -> Self {
-        Self { local: Local::new(options.concurrency), s3: OnceLock::new(), options }
+        Self { options, by_top: Mutex::default() }
     }
 
-    fn store_for(&self, path: &[u8]) -> Result<&dyn Store, Error> {
-        if !path.starts_with(S3_SCHEME) {
-            return Ok(&self.local);
-        }
-        match self.s3.get_or_init(|| S3::new(&self.options)) {
-            Ok(s3) => Ok(s3),
-            Err(error) => Err(error.clone()),
+    fn store_at(&self, top: &[u8]) -> Opened {
+        let mut by_top = self.by_top.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = by_top.entry(top.to_vec()).or_default().clone();
+        drop(by_top);
+        slot.get_or_init(|| self.open(top)).clone()
+    }
+
+    fn open(&self, top: &[u8]) -> Opened {
+        let options = &self.options;
+        let access = options.access.get(top).cloned().unwrap_or_default();
+        let (scheme, name) = Scheme::and_authority(top);
+        match scheme {
+            Scheme::Local => Ok(Arc::new(Local::new(options.concurrency))),
+            Scheme::S3 => remote::open(top, cloud::s3::connect(&name, access, options)),
+            Scheme::Gcs => remote::open(top, async { cloud::gcs::connect(&name, access, options) }),
+            Scheme::Azure => {
+                remote::open(top, async { cloud::azure::connect(&name, access, options) })
+            }
+            Scheme::Hdfs => remote::open(top, hdfs::connect(&name, options)),
         }
     }
 }
 
 impl Store for Storage {
     fn list(&self, listing: &Listing, sink: Arc<dyn Sink>) -> Result<(), Error> {
-        let wanted = listing.prefixes.iter().filter(|prefix| listing.skip.around(prefix).is_none());
-        let (remote, local): (Vec<_>, Vec<_>) =
-            wanted.cloned().partition(|prefix| prefix.starts_with(S3_SCHEME));
-        let list = |prefixes: Vec<Vec<u8>>| {
-            let Some(first) = prefixes.first() else { return Ok(()) };
-            let store = self.store_for(first)?;
+        let mut by_top: BTreeMap<&[u8], Vec<Vec<u8>>> = BTreeMap::new();
+        for prefix in listing.prefixes.iter().filter(|prefix| listing.skip.around(prefix).is_none())
+        {
+            by_top.entry(top_of(prefix)).or_default().push(prefix.clone());
+        }
+        let list = |(top, prefixes): (&[u8], Vec<Vec<u8>>)| {
+            let store = self.store_at(top).map_err(|error| error.listing(&prefixes[0]))?;
             let part = Listing { prefixes, skip: listing.skip.clone(), only: listing.only };
             store.list(&part, sink.clone())
         };
         std::thread::scope(|scope| {
-            let remote = (!remote.is_empty()).then(|| scope.spawn(|| list(remote)));
-            let local = list(local);
-            let remote = remote.map_or(Ok(Ok(())), |thread| thread.join());
-            local.and(remote.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            let threads: Vec<_> =
+                by_top.into_iter().map(|part| scope.spawn(|| list(part))).collect();
+            threads.into_iter().try_for_each(|thread| {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
         })
     }
 
     fn read(&self, path: &[u8], part: Part, done: OnRead) {
-        match self.store_for(path) {
+        match self.store_at(top_of(path)) {
             Ok(store) => store.read(path, part, done),
             Err(error) => rayon::spawn(|| done(Err(error))),
         }

@@ -32,6 +32,17 @@ pub enum Part {
     Head(u64),
 }
 
+impl Part {
+    /// How much to read of a file that has `len` bytes.
+    pub(crate) fn len_to_read(self, len: u64) -> Result<u64, Error> {
+        match self {
+            Self::Whole { at_most } if len > at_most => Err(Error::too_large(at_most)),
+            Self::Whole { .. } => Ok(len),
+            Self::Head(wanted) => Ok(len.min(wanted)),
+        }
+    }
+}
+
 /// What to list.
 #[derive(Clone, Default)]
 pub struct Listing {
@@ -70,6 +81,8 @@ pub struct Entry<'a> {
     pub size: u64,
     /// Milliseconds since the Unix epoch.
     pub modified: i64,
+    /// How many copies HDFS keeps; 1 elsewhere.
+    pub replicas: u16,
     pub kind: EntryKind,
 }
 

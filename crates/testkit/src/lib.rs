@@ -2,21 +2,39 @@
 //!
 //! A [`Tree`] is a set of files in memory: built by a test, [generated](generate) with a known
 //! answer, or taken from the [`corpus`] that real Flink wrote. It can be written to disk, served
-//! by the S3 [`Simulator`], or uploaded to a real [`Bucket`].
+//! by the [`Simulator`], or uploaded to a real [`Bucket`] or [`HdfsFolder`].
 
 mod bucket;
 pub mod corpus;
 mod generator;
+mod hdfs;
 mod ids;
 mod sample;
 mod simulator;
 mod snapshot;
 mod tree;
 
+use std::sync::LazyLock;
+
+use tokio::runtime::Runtime;
+
 pub use bucket::Bucket;
 pub use generator::{Generated, Shape, generate};
+pub use hdfs::{Cluster, HdfsFolder};
 pub use ids::Ids;
 pub use sample::sample;
 pub use simulator::{Action, Call, Counts, Settings, Simulator};
 pub use snapshot::Snapshot;
 pub use tree::{DAY, HOUR, MINUTE, Object, Tree};
+
+/// A variable that `scripts/test-services` sets.
+pub fn service(variable: &str) -> String {
+    let value = std::env::var(variable);
+    value
+        .unwrap_or_else(|_| panic!("{variable} is not set: run this through scripts/test-services"))
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> T {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+    RUNTIME.block_on(work)
+}

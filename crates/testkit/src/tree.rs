@@ -62,6 +62,11 @@ impl Tree {
         self.objects.insert(path.into(), Object { size, modified, content: Some(content) });
     }
 
+    /// Gives the files of zeros this size, for stores that would have to hold them.
+    pub fn shrink_to(&mut self, size: u64) {
+        self.objects.values_mut().filter(|it| it.content.is_none()).for_each(|it| it.size = size);
+    }
+
     pub fn remove_under(&mut self, prefix: &str) {
         self.objects.retain(|path, _| !path.starts_with(prefix));
     }

@@ -1,7 +1,9 @@
 //! What every store must do.
 
+use std::time::{Duration, SystemTime};
+
 use chkscan_storage::{ErrorKind, Listing, Part, Skip, Storage, Store};
-use chkscan_testkit::{Bucket, DAY, Ids, MINUTE, Settings, Simulator, Tree};
+use chkscan_testkit::{Bucket, Cluster, DAY, HdfsFolder, Ids, MINUTE, Settings, Simulator, Tree};
 
 use crate::{list, options, under};
 
@@ -26,24 +28,82 @@ fn local_disk() {
     conforms(&Storage::new(options(Vec::new())), &base, &tree);
 }
 
-#[test]
-fn simulated_s3() {
+fn simulated(uri: &str, settings: Settings) {
     for (page_size, short_pages) in [(1000, false), (30, true)] {
         let tree = tree();
-        let simulator = Simulator::start(
-            tree.clone(),
-            Settings { page_size, short_pages, ..Settings::default() },
-        );
-        conforms(&Storage::new(options(simulator.environment())), "s3://bucket/", &tree);
+        let simulator =
+            Simulator::start(tree.clone(), Settings { page_size, short_pages, ..settings.clone() });
+        conforms(&Storage::new(options(simulator.environment())), &format!("{uri}/"), &tree);
     }
+}
+
+#[test]
+fn simulated_s3() {
+    simulated(Simulator::URI, Settings::default());
+}
+
+#[test]
+fn simulated_s3_directory_bucket() {
+    let admits = Some((|headers| headers.contains("/s3express/")) as fn(&str) -> bool);
+    let bucket = "b--use1-az4--x-s3";
+    simulated(
+        &format!("s3://{bucket}"),
+        Settings { bucket, unordered: true, admits, ..Settings::default() },
+    );
+}
+
+#[test]
+fn simulated_gcs() {
+    let admits =
+        Some((|headers| headers.contains("Bearer chkscan-test-secret")) as fn(&str) -> bool);
+    simulated(Simulator::GCS_URI, Settings { admits, ..Settings::default() });
+}
+
+#[test]
+fn simulated_azure() {
+    simulated(Simulator::AZURE_URI, Settings::default());
+}
+
+#[test]
+fn simulated_azure_with_a_hierarchical_namespace() {
+    simulated(Simulator::AZURE_URI, Settings { unordered: true, ..Settings::default() });
 }
 
 #[test]
 #[ignore = "needs `scripts/test-services s3`"]
 fn real_s3() {
     let tree = tree();
-    let bucket = Bucket::create(&tree);
-    conforms(&Storage::new(options(bucket.environment())), &format!("{}/", bucket.uri()), &tree);
+    let Bucket { uri, environment } = Bucket::on_minio(&tree);
+    conforms(&Storage::new(options(environment)), &format!("{uri}/"), &tree);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn real_hdfs() {
+    let mut tree = tree();
+    tree.shrink_to(0);
+    let folder = HdfsFolder::create(Cluster::Plain, &tree);
+    conforms(&Storage::new(options(folder.environment)), &format!("{}/", folder.uri), &tree);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services azure`"]
+fn real_azure() {
+    let mut tree = tree();
+    // Azurite turns a backslash into a slash.
+    tree.objects.retain(|path, _| !path.contains('\\'));
+    let began = SystemTime::now() - MINUTE;
+    let Bucket { uri, environment } = Bucket::on_azurite(&tree);
+    let (storage, base) = (Storage::new(options(environment)), format!("{uri}/"));
+
+    // Only Azure sets a blob's time.
+    for ((_, modified, _), object) in
+        list(&storage, &under(&base)).unwrap().files.values().zip(tree.objects.values_mut())
+    {
+        object.modified = SystemTime::UNIX_EPOCH + Duration::from_millis(modified.unsigned_abs());
+        assert!((began..SystemTime::now()).contains(&object.modified));
+    }
+    conforms(&storage, &base, &tree);
 }
 
 fn tree() -> Tree {
@@ -71,11 +131,15 @@ fn tree() -> Tree {
     tree
 }
 
+fn odd_names(tree: &Tree) -> impl Iterator<Item = &str> {
+    tree.objects.keys().filter_map(|path| path.strip_prefix("odd/")?.split('/').next())
+}
+
 fn conforms(storage: &Storage, base: &str, tree: &Tree) {
     lists_every_file_with_its_size_and_time(storage, base, tree);
-    lists_by_prefix(storage, base);
+    lists_by_prefix(storage, base, tree);
     skips_and_filters(storage, base, tree);
-    reads(storage, base);
+    reads(storage, base, tree);
 }
 
 fn lists_every_file_with_its_size_and_time(storage: &Storage, base: &str, tree: &Tree) {
@@ -86,7 +150,7 @@ fn lists_every_file_with_its_size_and_time(storage: &Storage, base: &str, tree: 
     }
 }
 
-fn lists_by_prefix(storage: &Storage, base: &str) {
+fn lists_by_prefix(storage: &Storage, base: &str, tree: &Tree) {
     let paths = |prefixes: &[&str]| {
         let prefixes = prefixes.iter().map(|prefix| format!("{base}{prefix}").into()).collect();
         list(storage, &Listing { prefixes, ..Listing::default() }).unwrap().paths(base)
@@ -98,7 +162,7 @@ fn lists_by_prefix(storage: &Storage, base: &str) {
     );
     assert_eq!(paths(&["job-2/", "job/shared/"]), ["job-2/x", "job/shared/x"]);
     assert_eq!(paths(&["absent/", "job/absent"]), [""; 0]);
-    for name in ODD_NAMES {
+    for name in odd_names(tree) {
         assert_eq!(paths(&[&format!("odd/{name}/")]), [format!("odd/{name}/{name}")]);
     }
 }
@@ -116,10 +180,10 @@ fn skips_and_filters(storage: &Storage, base: &str, tree: &Tree) {
     assert!(listed.folders.contains(format!("{base}job/shared/").as_bytes()));
 }
 
-fn reads(storage: &Storage, base: &str) {
+fn reads(storage: &Storage, base: &str, tree: &Tree) {
     let read = |path: &str, part| storage.read_now(format!("{base}{path}").as_bytes(), part);
     let whole = Part::Whole { at_most: 100 };
-    for name in ODD_NAMES {
+    for name in odd_names(tree) {
         assert_eq!(read(&format!("odd/{name}/{name}"), whole).unwrap(), name.as_bytes());
     }
     assert_eq!(read("job0", Part::Head(3)).unwrap(), b"job");

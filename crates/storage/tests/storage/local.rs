@@ -1,9 +1,8 @@
 //! What only a file system has.
 
 use std::os::unix::fs::symlink;
-use std::sync::{Arc, Mutex};
 
-use chkscan_storage::{Entry, EntryKind, Options, Part, Sink, Storage, Store};
+use chkscan_storage::{EntryKind, Part, Storage, Store};
 use chkscan_testkit::{DAY, Tree};
 
 use crate::{list, options, under};
@@ -47,33 +46,4 @@ fn nesting_past_the_limit_is_refused() {
     let (_scratch, base) = scratch_with(&format!("{}file", "a/".repeat(200)));
     let error = list(&Storage::new(options(Vec::new())), &under(&base)).unwrap_err();
     assert!(error.to_string().contains("folders deep"), "{error}");
-}
-
-/// Removes `chk-1` as soon as the folder above it has been read.
-struct Subsumer {
-    folder: String,
-    vanished: Mutex<Vec<Vec<u8>>>,
-}
-
-impl Sink for Subsumer {
-    fn files(&self, _: &[u8], _: &[Entry<'_>]) {
-        std::fs::remove_dir_all(&self.folder).unwrap();
-    }
-
-    fn denied(&self, _: &[u8]) {
-        panic!("nothing is denied");
-    }
-
-    fn vanished(&self, path: &[u8]) {
-        self.vanished.lock().unwrap().push(path.to_vec());
-    }
-}
-
-#[test]
-fn a_folder_that_goes_mid_listing_is_reported() {
-    let (_scratch, base) = scratch_with("chk-1/_metadata");
-    let sink = Arc::new(Subsumer { folder: format!("{base}chk-1/"), vanished: Mutex::default() });
-    let one_thread = Options { concurrency: Some(1), ..options(Vec::new()) };
-    Storage::new(one_thread).list(&under(&base), sink.clone()).unwrap();
-    assert_eq!(*sink.vanished.lock().unwrap(), [sink.folder.as_bytes()]);
 }

@@ -1,6 +1,7 @@
 mod conformance;
 mod local;
-mod s3;
+mod object_stores;
+mod vanishing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -9,11 +10,12 @@ use std::time::Duration;
 use chkscan_storage::{Entry, EntryKind, Error, Listing, Options, Sink, Storage, Store};
 
 fn options(variables: Vec<(&'static str, String)>) -> Options {
-    let environment = variables.into_iter().map(|(name, value)| (name.to_owned(), value));
     Options {
         concurrency: None,
+        namenode_concurrency: 16,
         retry_for: Duration::from_secs(60),
-        environment: environment.collect(),
+        environment: variables.into_iter().collect(),
+        access: Default::default(),
     }
 }
 
@@ -30,7 +32,7 @@ impl Sink for Recorder {
     fn files(&self, folder: &[u8], entries: &[Entry<'_>]) {
         let mut listed = self.0.lock().unwrap();
         listed.folders.insert(folder.to_vec());
-        for Entry { name, size, modified, kind } in entries {
+        for Entry { name, size, modified, kind, .. } in entries {
             let earlier =
                 listed.files.insert([folder, name].concat(), (*size, *modified, kind.clone()));
             assert_eq!(earlier, None, "a file was listed twice");

@@ -1,9 +1,10 @@
-//! An S3 server on loopback, for what a real one will not do on request: latency, throttling,
-//! short pages, odd keys, faults, and a tree that changes between two calls. It checks no
-//! signature.
+//! An object store on loopback, for what a real one will not do on request: latency, throttling,
+//! short pages, odd keys, faults, and a tree that changes between two calls. It lists as S3 and
+//! GCS do, or as Azure if asked so, and checks no signature.
 
 mod listing;
 mod server;
+mod xml;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -16,7 +17,9 @@ pub(crate) const KEY_ID: &str = "chkscan-test";
 pub(crate) const SECRET_KEY: &str = "chkscan-test-secret";
 pub(crate) const ESCAPED_IN_KEY: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
-const BUCKET: &str = "bucket";
+pub(crate) const AZURE_ACCOUNT: &str = "chkscantest";
+/// [`SECRET_KEY`] in base 64.
+pub(crate) const AZURE_KEY: &str = "Y2hrc2Nhbi10ZXN0LXNlY3JldA==";
 
 /// Dummy keys and a loopback endpoint, so that no client looks for either elsewhere.
 pub(crate) fn environment(endpoint: &str) -> Vec<(&'static str, String)> {
@@ -26,11 +29,16 @@ pub(crate) fn environment(endpoint: &str) -> Vec<(&'static str, String)> {
         ("AWS_SECRET_ACCESS_KEY", SECRET_KEY.into()),
         ("AWS_REGION", "us-east-1".into()),
         ("AWS_EC2_METADATA_DISABLED", "true".into()),
+        ("GOOGLE_BASE_URL", endpoint.into()),
+        ("GOOGLE_BEARER_TOKEN", SECRET_KEY.into()),
+        ("AZURE_STORAGE_ENDPOINT", endpoint.into()),
+        ("AZURE_STORAGE_ACCOUNT_KEY", AZURE_KEY.into()),
     ]
 }
 
 #[derive(Clone, Debug)]
 pub struct Settings {
+    pub bucket: &'static str,
     pub list_delay: Duration,
     pub get_delay: Duration,
     pub page_size: usize,
@@ -38,16 +46,27 @@ pub struct Settings {
     pub short_pages: bool,
     /// Requests beyond this many at once get a 503.
     pub capacity: usize,
+    /// Lists as a directory bucket or a hierarchical namespace does: in no order, from no given
+    /// key, and only whole folders.
+    pub unordered: bool,
+    /// Requests that are signed for another region are sent here.
+    pub region: Option<&'static str>,
+    /// Requests get a 403 unless this accepts their headers, given as `name: value` lines.
+    pub admits: Option<fn(&str) -> bool>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            bucket: "bucket",
             list_delay: Duration::ZERO,
             get_delay: Duration::ZERO,
             page_size: 1000,
             short_pages: false,
             capacity: usize::MAX,
+            unordered: false,
+            region: None,
+            admits: None,
         }
     }
 }
@@ -111,6 +130,8 @@ pub struct Simulator {
 
 impl Simulator {
     pub const URI: &str = "s3://bucket";
+    pub const GCS_URI: &str = "gs://bucket";
+    pub const AZURE_URI: &str = "abfss://bucket@chkscantest.dfs.core.windows.net";
 
     pub fn start(tree: Tree, settings: Settings) -> Self {
         let random = fastrand::Rng::with_seed(1);

@@ -18,8 +18,8 @@ use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
 use tokio::net::TcpSocket;
 
-use super::listing::{self, Query};
-use super::{Action, BUCKET, Call, State};
+use super::listing::Query;
+use super::{Action, Call, Settings, State, xml};
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
 
@@ -54,8 +54,8 @@ async fn handle(
 ) -> Result<Response<Body>, Infallible> {
     let path = percent_decode_str(&request.uri().path()[1..]).decode_utf8_lossy();
     let (bucket, key) = path.split_once('/').unwrap_or((&path, ""));
-    if bucket != BUCKET {
-        return Ok(whole(error(404, "NoSuchBucket")));
+    if let Some(refusal) = refusal(&state.lock().unwrap().settings, bucket, &request) {
+        return Ok(whole(refusal));
     }
     let Some(delay) = admit(&mut state.lock().unwrap(), key.is_empty()) else {
         return Ok(whole(error(503, "SlowDown")));
@@ -65,6 +65,31 @@ async fn handle(
         tokio::time::sleep(delay).await;
     }
     Ok(answer(&mut state.lock().unwrap(), key, &request))
+}
+
+fn refusal(
+    settings: &Settings,
+    bucket: &str,
+    request: &Request<Incoming>,
+) -> Option<Response<Bytes>> {
+    let headers = || {
+        let lines = request
+            .headers()
+            .iter()
+            .map(|(name, value)| format!("{name}: {}", value.as_bytes().escape_ascii()));
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    if bucket != settings.bucket {
+        return Some(error(404, "NoSuchBucket"));
+    }
+    if let Some(region) =
+        settings.region.filter(|region| !headers().contains(&format!("/{region}/")))
+    {
+        let mut redirect = error(301, "PermanentRedirect");
+        redirect.headers_mut().insert("x-amz-bucket-region", region.parse().unwrap());
+        return Some(redirect);
+    }
+    settings.admits.filter(|admits| !admits(&headers())).map(|_| error(403, "AccessDenied"))
 }
 
 fn admit(state: &mut State, is_list: bool) -> Option<Duration> {
@@ -91,14 +116,30 @@ fn answer(state: &mut State, key: &str, request: &Request<Incoming>) -> Response
         Action::Fail(status, code) => error(*status, code),
         Action::Reply(status, body) => reply(*status, body.clone()),
         _ if !key.is_empty() => object(state, key, request),
-        _ => {
-            let most = state.settings.page_size.min(query.max_keys);
-            let len = if state.settings.short_pages { state.random.usize(..=most) } else { most };
-            let xml = listing::page(&state.tree, &query, len);
-            reply(200, if let Action::Rewrite(change) = action { change(xml) } else { xml })
+        _ if state.settings.unordered
+            && (query.seeks || !format!("/{}", query.prefix).ends_with('/')) =>
+        {
+            error(400, "InvalidRequest")
         }
+        Action::Rewrite(change) => reply(200, change(listing(state, &query))),
+        _ => reply(200, listing(state, &query)),
     };
     if let Action::CutBody = action { cut(response) } else { whole(response) }
+}
+
+fn listing(state: &mut State, query: &Query) -> String {
+    let most = state.settings.page_size.min(query.max_keys);
+    let len = if state.settings.short_pages { state.random.usize(..=most) } else { most };
+    // A token cannot say "from this key on", so such a page is never empty.
+    let mut page = query.page(&state.tree, len.max(usize::from(query.is_azure && query.seeks)));
+    if state.settings.unordered {
+        page.entries.reverse();
+    }
+    if query.is_azure {
+        xml::azure(&page, state.settings.unordered)
+    } else {
+        xml::s3(&page, query.url_encoded)
+    }
 }
 
 fn object(state: &State, key: &str, request: &Request<Incoming>) -> Response<Bytes> {

@@ -8,7 +8,9 @@ use chkscan_testkit::Ids;
 use tokio::time::Instant;
 
 use super::*;
-use crate::throttle::Throttle;
+use crate::remote::Object;
+use crate::remote::throttle::Throttle;
+use crate::store::{Entry, Listing, Part, Sink};
 
 const ROUND_TRIP: Duration = Duration::from_millis(100);
 const PAGE: usize = 200;
@@ -21,7 +23,15 @@ struct Bucket {
     requests: AtomicUsize,
 }
 
-impl Pager for Bucket {
+impl Backend for Bucket {
+    async fn lists_ranges(&self) -> Result<bool, Error> {
+        Ok(true)
+    }
+
+    async fn get(&self, _: &[u8], _: Part) -> Result<Vec<u8>, Error> {
+        unreachable!("a listing reads nothing")
+    }
+
     async fn page(&self, query: &Query<'_>) -> Result<Page, Error> {
         assert!(str::from_utf8(query.after).is_ok(), "a cut is not UTF-8");
         self.requests.fetch_add(1, Relaxed);
@@ -46,7 +56,7 @@ impl Pager for Bucket {
                     page.folders.push(folder);
                 }
                 None => {
-                    page.push(&self.keys[at], 0, 0);
+                    page.push(&self.keys[at], Object { size: 0, modified: 0, replicas: 1 });
                     at += 1;
                 }
             }
@@ -81,10 +91,15 @@ async fn list_all(keys: Vec<String>, prefix: &str, page_size: usize) -> (usize, 
     let throttle = Throttle::new(256, Duration::ZERO);
     let bucket = Arc::new(Bucket { keys, page_size, throttle, requests: 0.into() });
     let sink = Arc::new(Mutex::new(Vec::new()));
-    let target = Target { bucket: Vec::new(), prefix: prefix.into() };
+    let lister = Lister {
+        top: Vec::new(),
+        backend: bucket.clone(),
+        listing: Listing::default(),
+        sink: sink.clone(),
+    };
 
     let began = Instant::now();
-    list(bucket.clone(), vec![target], &Listing::default(), sink.clone()).await.unwrap();
+    list(Arc::new(lister), vec![prefix.into()]).await.unwrap();
     let round_trips = began.elapsed().as_millis() / ROUND_TRIP.as_millis();
 
     let mut listed = sink.lock().unwrap();

@@ -1,4 +1,4 @@
-//! S3 with odd keys, under load, and with faults.
+//! Object stores with odd keys, under load, and with faults.
 
 use std::time::{Duration, Instant};
 
@@ -145,5 +145,34 @@ fn lasting_faults_end_in_an_error_that_names_them() {
             Options { retry_for: Duration::from_millis(200), ..options(simulator.environment()) };
         let error = list_keys(impatient).unwrap_err();
         assert!(error.contains(words), "{words}: {error}");
+    }
+}
+
+#[test]
+fn gcs_and_azure_are_split_by_range_and_held_to_the_same_checks() {
+    let (simulator, keys) = start(slow());
+    for uri in [Simulator::GCS_URI, Simulator::AZURE_URI] {
+        let base = format!("{uri}/");
+        let list_keys = || list(&Storage::new(options(simulator.environment())), &under(&base));
+        simulator.on_call(|_, _| Action::Serve);
+        simulator.take_counts();
+        assert_eq!(list_keys().unwrap().paths(&base), keys);
+        assert!(simulator.take_counts().most_at_once > 1);
+
+        for fault in [
+            Action::Fail(200, "Unheard"),
+            Action::IgnoreStart,
+            Action::Rewrite(|xml| xml.replace("Next", "Other")),
+            Action::Rewrite(|xml| {
+                xml.replacen("<Key>", "<Key>z", 1).replacen("<Name>", "<Name>z", 1)
+            }),
+        ] {
+            let mut calls = 0;
+            simulator.on_call(move |_, _| {
+                calls += 1;
+                if calls > 10 { fault.clone() } else { Action::Serve }
+            });
+            assert!(list_keys().is_err(), "{uri}");
+        }
     }
 }

@@ -11,8 +11,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::spread::Spread;
-use super::{Page, Target};
 use crate::location::split_name;
+use crate::remote::Page;
 
 pub(super) const MAX_KEY_LEN: usize = 1024;
 /// Requests that may be wasted before any page has been listed.
@@ -29,7 +29,7 @@ const AMPLE_ALLOWANCE: f64 = 30.0;
 
 /// The keys above `after`, up to and including `upto`.
 pub(super) struct Range {
-    pub(super) target: Arc<Target>,
+    pub(super) prefix: Arc<[u8]>,
     pub(super) after: Vec<u8>,
     upto: Option<Vec<u8>>,
     pub(super) token: Option<String>,
@@ -42,9 +42,9 @@ pub(super) struct Range {
 }
 
 impl Range {
-    fn new(target: Arc<Target>, after: Vec<u8>, upto: Option<Vec<u8>>) -> Self {
+    fn new(prefix: Arc<[u8]>, after: Vec<u8>, upto: Option<Vec<u8>>) -> Self {
         Self {
-            target,
+            prefix,
             after,
             upto,
             token: None,
@@ -69,7 +69,7 @@ impl Range {
             return None;
         }
         let after = std::mem::replace(&mut self.after, cut.clone());
-        let mut front = Self::new(self.target.clone(), after, Some(cut));
+        let mut front = Self::new(self.prefix.clone(), after, Some(cut));
         front.token = self.token.take();
         front.landmarks = self.take_passed_landmarks();
         front.landmarks.pop_if(|last| *last == self.after);
@@ -100,17 +100,17 @@ pub(super) struct Planner {
     allowance: f64,
     open_ranges: usize,
     page_size: usize,
-    /// Folders, with their bucket, whose landmarks are all known.
+    /// Folders whose landmarks are all known.
     probed: HashSet<Vec<u8>>,
 }
 
 impl Planner {
-    pub(super) fn start(targets: Vec<Target>) -> (Self, Vec<Range>) {
-        let whole = |target| Range {
+    pub(super) fn start(prefixes: Vec<Vec<u8>>) -> (Self, Vec<Range>) {
+        let whole = |prefix: Vec<u8>| Range {
             pages_since_probe: PAGES_BETWEEN_PROBES,
-            ..Range::new(Arc::new(target), Vec::new(), None)
+            ..Range::new(prefix.into(), Vec::new(), None)
         };
-        let ranges: Vec<_> = targets.into_iter().map(whole).collect();
+        let ranges: Vec<_> = prefixes.into_iter().map(whole).collect();
         let planner = Self {
             allowance: FIRST_ALLOWANCE,
             open_ranges: ranges.len(),
@@ -138,7 +138,7 @@ impl Planner {
         }
 
         let last_key = range.after.clone();
-        let spread = Spread::longest(&page, range.target.prefix.len(), range.upto.as_deref());
+        let spread = Spread::longest(&page, range.prefix.len(), range.upto.as_deref());
         let spread = spread.filter(|_| !skipped);
         let mut ranges = Vec::new();
         if let Some(spread) = &spread {
@@ -217,16 +217,16 @@ impl Planner {
 
     /// Probes the folders above `inner` whose end lies in the range.
     fn order_probes(&mut self, range: &mut Range, inner: &[u8]) {
-        let outermost = split_name(&range.target.prefix).0.len();
+        let outermost = split_name(&range.prefix).0.len();
         let ends =
             std::iter::once(0).chain(memchr::memchr_iter(b'/', inner).map(|slash| slash + 1));
         for end in ends.filter(|&end| end >= outermost && end < inner.len()) {
-            let folder = &inner[..end.max(range.target.prefix.len()).min(inner.len())];
+            let folder = &inner[..end.max(range.prefix.len()).min(inner.len())];
             if self.allowance >= 1.0
                 && range.after.starts_with(folder)
                 && range.upto.as_ref().is_none_or(|upto| !upto.starts_with(folder))
                 && !range.landmarks.iter().any(|landmark| landmark.starts_with(folder))
-                && !self.probed.contains(&[&range.target.bucket, folder].concat())
+                && !self.probed.contains(folder)
             {
                 range.probes.push(folder.to_vec());
                 range.pages_since_probe = 0.0;
@@ -241,7 +241,7 @@ impl Planner {
         for (folder, page) in std::mem::take(&mut range.probes).into_iter().zip(found) {
             // Where a full page held no folders, the next is unlikely to.
             if page.next.is_none() || page.folders.is_empty() {
-                self.probed.insert([&range.target.bucket[..], &folder].concat());
+                self.probed.insert(folder);
             } else {
                 more = true;
             }

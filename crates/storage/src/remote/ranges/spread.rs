@@ -3,8 +3,8 @@
 //! Names are read as numbers in the alphabet that they are seen to use. If 1,000 keys took the
 //! names from `0000` to `0040` in hex, the folder should hold about a million.
 
-use super::Page;
 use crate::location::split_name;
+use crate::remote::Page;
 
 /// Fewer names than this say too little about their spacing.
 const MIN_NAMES: usize = 8;

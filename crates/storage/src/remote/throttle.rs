@@ -36,7 +36,7 @@ pub(crate) enum Retry {
     IfEverReached,
     /// The store had a fault.
     Patiently,
-    /// The store asked for fewer requests.
+    /// The store asked for fewer requests, or is failing over.
     Throttled,
 }
 

@@ -1,20 +1,13 @@
-//! The XML of S3's replies. A page that only looks whole could hide a `_metadata` and so make
-//! live files look deletable; hence anything unexpected is a flaw, never an empty page.
+//! The XML of a `ListObjectsV2` reply.
 
 use std::borrow::Cow;
 
 use jiff::fmt::temporal::DateTimeParser;
 use percent_encoding::percent_decode;
-use quick_xml::Reader;
-use quick_xml::escape::unescape;
-use quick_xml::events::{BytesStart, Event};
 
-use crate::ranges::Page;
+use crate::cloud::xml::{Flaw, Xml};
+use crate::remote::{Object, Page};
 
-type Flaw = &'static str;
-const NOT_XML: Flaw = "it is not well-formed XML";
-
-/// Reads a `ListObjectsV2` reply.
 pub(super) fn page(body: &[u8]) -> Result<Page, Flaw> {
     let mut xml = Xml::open(body, "ListBucketResult")?;
     let mut page = Page::default();
@@ -68,25 +61,16 @@ fn object(xml: &mut Xml<'_>, page: &mut Page) -> Result<(), Flaw> {
     let (Some(key), Some(size), Some(modified)) = (key, size, modified) else {
         return Err("an entry lacks its key, size or time");
     };
-    page.push(key.as_bytes(), size, modified.as_millisecond());
+    page.push(key.as_bytes(), Object { size, modified: modified.as_millisecond(), replicas: 1 });
     Ok(())
 }
 
 /// A separate pass, since MinIO states the encoding after the keys.
-fn url_decode_all(mut page: Page) -> Page {
-    for folder in &mut page.folders {
-        *folder = url_decode(folder).into_owned();
-    }
-    if page.keys().all(is_verbatim) {
+fn url_decode_all(page: Page) -> Page {
+    if page.folders.is_empty() && page.keys().all(is_verbatim) {
         return page;
     }
-    let mut decoded = Page::default();
-    for (index, key) in page.keys().enumerate() {
-        let (size, modified) = page.size_and_time(index);
-        decoded.push(&url_decode(key), size, modified);
-    }
-    (decoded.folders, decoded.next) = (page.folders, page.next);
-    decoded
+    page.filter_map(|key| Some(url_decode(key)))
 }
 
 fn is_verbatim(encoded: &[u8]) -> bool {
@@ -100,83 +84,6 @@ fn url_decode(encoded: &[u8]) -> Cow<'_, [u8]> {
     let spaced: Vec<u8> =
         encoded.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
     percent_decode(&spaced).collect::<Vec<u8>>().into()
-}
-
-/// What an `<Error>` document says. All is empty for any other body.
-#[derive(Default)]
-pub(super) struct ErrorReply {
-    pub(super) code: String,
-    /// Where the bucket really is.
-    pub(super) region: Option<String>,
-}
-
-pub(super) fn error(body: &[u8]) -> ErrorReply {
-    let read = || {
-        let mut xml = Xml::open(body, "Error")?;
-        let mut reply = ErrorReply::default();
-        while let Some(element) = xml.child()? {
-            match element.local_name().into_inner() {
-                "Code" => reply.code = xml.text(&element)?.into_owned(),
-                "Region" => reply.region = Some(xml.text(&element)?.into_owned()),
-                _ => xml.skip(&element)?,
-            }
-        }
-        reply.region.take_if(|region| region.is_empty());
-        Ok::<_, Flaw>(reply)
-    };
-    read().unwrap_or_default()
-}
-
-/// Walks a document of nested elements, borrowing from it.
-struct Xml<'a>(Reader<&'a [u8]>);
-
-impl<'a> Xml<'a> {
-    /// Enters the root element.
-    fn open(body: &'a [u8], root: &str) -> Result<Self, Flaw> {
-        let mut xml = Self(Reader::from_reader(body));
-        match xml.child() {
-            Ok(Some(element)) if element.local_name().into_inner() == root => Ok(xml),
-            _ => Err("it is another kind of document"),
-        }
-    }
-
-    /// Enters the next child that is not empty, or leaves the current element.
-    fn child(&mut self) -> Result<Option<BytesStart<'a>>, Flaw> {
-        loop {
-            match self.0.read_event().map_err(|_| NOT_XML)? {
-                Event::Start(element) => return Ok(Some(element)),
-                Event::End(_) => return Ok(None),
-                Event::Eof => return Err("it breaks off"),
-                _ => {}
-            }
-        }
-    }
-
-    /// The text of the element just entered, which it leaves.
-    fn text(&mut self, element: &BytesStart<'_>) -> Result<Cow<'a, str>, Flaw> {
-        let raw = self.0.read_text(element.name()).map_err(|_| NOT_XML)?.into_inner();
-        match memchr::memchr2(b'&', b'<', raw.as_bytes()) {
-            None => Ok(raw),
-            Some(_) if raw.contains('<') => Err("it has markup in place of text"),
-            Some(_) => Ok(unescape(&raw).map_err(|_| NOT_XML)?.into_owned().into()),
-        }
-    }
-
-    fn skip(&mut self, element: &BytesStart<'_>) -> Result<(), Flaw> {
-        self.0.read_to_end(element.name()).map(drop).map_err(|_| NOT_XML)
-    }
-
-    /// Checks that nothing follows the root element.
-    fn close(mut self) -> Result<(), Flaw> {
-        loop {
-            match self.0.read_event() {
-                Ok(Event::Eof) => return Ok(()),
-                Ok(Event::Text(text)) if text.trim().is_empty() => {}
-                Ok(Event::Comment(_)) => {}
-                _ => return Err("something follows its end"),
-            }
-        }
-    }
 }
 
 #[cfg(test)]
@@ -209,7 +116,10 @@ mod tests {
         assert_eq!(keys(&listing(&raw, LAST)), [" a+b%0A& ", "c"]);
         let encoded = listing(&raw, &format!("{LAST}<EncodingType>url</EncodingType>"));
         assert_eq!(keys(&encoded), [" a b\n& ", "c"]);
-        assert_eq!(page(encoded.as_bytes()).unwrap().size_and_time(0), (7, 1500));
+        assert_eq!(
+            page(encoded.as_bytes()).unwrap().object(0),
+            Object { size: 7, modified: 1500, replicas: 1 }
+        );
     }
 
     #[test]

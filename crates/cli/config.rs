@@ -1,0 +1,218 @@
+//! `--config FILE`. Its keys are the long options, so they become arguments and each option is
+//! defined once, in `args.rs`. Only `[[root]]` tables say what no flag can.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use chkscan_storage::{Access, Location};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser};
+use toml::{Table, Value};
+
+use crate::args::Cli;
+use crate::exit::Failure;
+
+/// Real ones have a few KiB.
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const ROOT_KEYS: [&str; 7] =
+    ["path", "endpoint", "region", "profile", "anonymous", "requester-pays", "path-style"];
+/// Relative paths in these start at the file's own folder, wherever cron starts the command.
+const PATH_KEYS: [&str; 3] = ["roots", "flink-conf", "output"];
+
+pub(crate) struct RootTable {
+    pub(crate) path: OsString,
+    pub(crate) access: Access,
+}
+
+/// The command line, completed by the file that it names.
+pub(crate) fn parse_command_line() -> Result<(Cli, Vec<RootTable>), Failure> {
+    let all = Cli::command();
+    let matches = all.clone().get_matches();
+    let typed = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let (Some(file), Some((name, given))) =
+        (typed.command.storage().config.clone(), matches.subcommand())
+    else {
+        return Ok((typed, Vec::new()));
+    };
+    let in_file =
+        |problem: String| Failure::Usage(format!("cannot use {}: {problem}", file.display()));
+
+    let mut reader =
+        Reader { all: &all, name, given, file: &file, words: Vec::new(), roots: Vec::new() };
+    reader.read().map_err(in_file)?;
+    let Reader { words, roots, .. } = reader;
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    arguments.splice(2..2, words);
+    let cli = Cli::try_parse_from(arguments).map_err(|error| {
+        let text = error.render().to_string();
+        let first_paragraph =
+            text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        in_file(first_paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
+    })?;
+    Ok((cli, roots))
+}
+
+struct Reader<'a> {
+    all: &'a clap::Command,
+    /// The command that is being run, and what was typed for it.
+    name: &'a str,
+    given: &'a ArgMatches,
+    file: &'a Path,
+    words: Vec<OsString>,
+    roots: Vec<RootTable>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self) -> Result<(), String> {
+        let mut entries = normalized(parse(self.file)?)?;
+        let commands: Vec<_> = self.all.get_subcommands().collect();
+        let keys = commands.iter().flat_map(|command| keys_of(command));
+        let known: Vec<_> =
+            keys.chain(commands.iter().map(|it| it.get_name())).chain(["roots", "root"]).collect();
+        check_keys(&entries, &known, "")?;
+
+        // A table named after a command is for it alone, and wins over the top level.
+        for command in &commands {
+            let name = command.get_name();
+            let Some(value) = entries.remove(name) else { continue };
+            let Value::Table(table) = value else {
+                return Err(format!("`{name}` must be a table: [{name}]"));
+            };
+            let table = normalized(table)?;
+            check_keys(&table, &keys_of(command).collect::<Vec<_>>(), &format!(" in [{name}]"))?;
+            if name == self.name {
+                entries.extend(table);
+            }
+        }
+        for (key, value) in entries {
+            let mut own = commands
+                .iter()
+                .filter(|it| it.get_name() == self.name)
+                .flat_map(|it| it.get_arguments());
+            match own.find(|option| option.get_long() == Some(&key)) {
+                Some(option) => self.add_option(option, &key, value)?,
+                None if key == "roots" || key == "root" => {
+                    items(value).into_iter().try_for_each(|root| self.add_root(root))?;
+                }
+                // It is another command's.
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_option(&mut self, option: &Arg, key: &str, value: Value) -> Result<(), String> {
+        let is_list = matches!(option.get_action(), ArgAction::Append);
+        if !is_list
+            && self.given.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
+        {
+            return Ok(());
+        }
+        if !option.get_action().takes_values() {
+            self.words.extend(boolean(key, &value)?.then(|| format!("--{key}").into()));
+            return Ok(());
+        }
+        for item in if is_list { items(value) } else { vec![value] } {
+            let mut word = OsString::from(format!("--{key}="));
+            word.push(self.located(key, text(key, &item)?));
+            self.words.push(word);
+        }
+        Ok(())
+    }
+
+    fn add_root(&mut self, root: Value) -> Result<(), String> {
+        let table = match root {
+            Value::Table(table) => normalized(table)?,
+            path => Table::from_iter([("path".to_owned(), path)]),
+        };
+        check_keys(&table, &ROOT_KEYS, " in a [[root]] table")?;
+        let text = |key| table.get(key).map(|value| text(key, value)).transpose();
+        let boolean = |key| table.get(key).map(|value| boolean(key, value)).transpose();
+        let access = Access {
+            endpoint: text("endpoint")?,
+            region: text("region")?,
+            profile: text("profile")?,
+            anonymous: boolean("anonymous")?.unwrap_or(false),
+            requester_pays: boolean("requester-pays")?.unwrap_or(false),
+            path_style: boolean("path-style")?,
+            keys: None,
+        };
+        let path = self.located("roots", text("path")?.ok_or("a [[root]] table has no `path`")?);
+        self.roots.push(RootTable { path, access });
+        Ok(())
+    }
+
+    fn located(&self, key: &str, value: String) -> OsString {
+        match Location::parse(OsStr::new(&value).as_bytes()) {
+            Ok(Location::Local(path)) if PATH_KEYS.contains(&key) && value != "-" => {
+                self.file.with_file_name("").join(path).into()
+            }
+            _ => value.into(),
+        }
+    }
+}
+
+fn parse(file: &Path) -> Result<Table, String> {
+    let mut text = String::new();
+    let opened = std::fs::File::open(file).map_err(|error| error.to_string())?;
+    let len = opened
+        .take(MAX_FILE_BYTES + 1)
+        .read_to_string(&mut text)
+        .map_err(|error| error.to_string())?;
+    if len as u64 > MAX_FILE_BYTES {
+        return Err("it is larger than the limit of 4 MiB".into());
+    }
+    // toml's own report quotes the line, which could hold a secret.
+    text.parse().map_err(|error: toml::de::Error| {
+        let before = text.as_bytes().iter().take(error.span().map_or(0, |span| span.start));
+        let line = 1 + before.filter(|&&byte| byte == b'\n').count();
+        format!("it is not valid TOML at line {line}: {}", error.message())
+    })
+}
+
+fn keys_of(command: &clap::Command) -> impl Iterator<Item = &str> {
+    command.get_arguments().filter_map(Arg::get_long).filter(|&key| key != "config")
+}
+
+/// With keys spelled as the options are.
+fn normalized(table: Table) -> Result<Table, String> {
+    let mut spelled = Table::new();
+    for (key, value) in table {
+        let key = key.trim().to_lowercase().replace('_', "-");
+        if spelled.insert(key.clone(), value).is_some() {
+            return Err(format!("`{key}` is set twice"));
+        }
+    }
+    Ok(spelled)
+}
+
+fn check_keys(table: &Table, known: &[&str], place: &str) -> Result<(), String> {
+    let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
+    let likeness = |other: &&&str| (strsim::jaro_winkler(key, other) * 100.0) as u32;
+    Err(match known.iter().max_by_key(likeness).filter(|best| likeness(best) >= 75) {
+        Some(best) => format!("unknown key `{key}`{place}; did you mean `{best}`?"),
+        None if place.is_empty() => {
+            format!("unknown key `{key}`; the keys are `roots` and the long options of --help")
+        }
+        None => format!("unknown key `{key}`{place}; general options go above the first table"),
+    })
+}
+
+/// One value may stand for a list of one.
+fn items(value: Value) -> Vec<Value> {
+    if let Value::Array(items) = value { items } else { vec![value] }
+}
+
+fn text(key: &str, value: &Value) -> Result<String, String> {
+    match value {
+        Value::String(text) => Ok(text.trim().into()),
+        Value::Integer(number) => Ok(number.to_string()),
+        _ => Err(format!("`{key}` must be text in quotes, and not a {}", value.type_str())),
+    }
+}
+
+fn boolean(key: &str, value: &Value) -> Result<bool, String> {
+    value.as_bool().ok_or_else(|| format!("`{key}` must be true or false, without quotes"))
+}

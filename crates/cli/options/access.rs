@@ -1,0 +1,151 @@
+//! Where storage is and how to reach it, from its `[[root]]` table, the options and
+//! Flink's own files. They count in this order, and what they leave open comes from the environment.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+
+use chkscan_flink_conf::{FlinkConf, S3Settings};
+use chkscan_report::text::shown;
+use chkscan_storage::{Access, Environment, Keys, Location, Scheme, Storage, top_of};
+
+use crate::args::StorageArgs;
+use crate::config::RootTable;
+use crate::exit::{Failure, say};
+
+pub(crate) struct Reach<'a> {
+    args: &'a StorageArgs,
+    tables: &'a [RootTable],
+    pub(super) flink: Vec<FlinkConf>,
+    environment: Environment,
+}
+
+impl<'a> Reach<'a> {
+    pub(crate) fn new(args: &'a StorageArgs, tables: &'a [RootTable]) -> Result<Self, Failure> {
+        let mut flink = Vec::new();
+        for path in &args.flink_conf {
+            let found = FlinkConf::load(path)?;
+            if found.len() > 1 {
+                say(format_args!(
+                    "warning: {} has both flink-conf.yaml and config.yaml, so both are read",
+                    path.display()
+                ));
+            }
+            flink.extend(found);
+        }
+        let of_flink = flink.iter().find_map(FlinkConf::hadoop_conf_dir);
+        let of_flink = of_flink.map(|folder| ("HADOOP_CONF_DIR".to_owned(), folder.to_owned()));
+        let own = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let environment = of_flink.into_iter().chain(own).collect();
+        Ok(Self { args, tables, flink, environment })
+    }
+
+    pub(crate) fn find(&self, given: impl AsRef<OsStr>) -> Result<Vec<Location>, Failure> {
+        Ok(Location::find(given.as_ref().as_bytes(), &self.environment)?)
+    }
+
+    /// The folders that `places` stand for, whether or not they exist.
+    pub(super) fn folders(
+        &self,
+        places: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Result<Vec<Vec<u8>>, Failure> {
+        let mut folders = Vec::new();
+        for place in places {
+            for location in self.find(place)? {
+                folders.push(location.folder()?);
+            }
+        }
+        Ok(folders)
+    }
+
+    /// Storage that is set up for `paths`.
+    pub(crate) fn storage(&self, paths: &[Vec<u8>]) -> Result<Arc<Storage>, Failure> {
+        let mut by_table = Claims::default();
+        for table in self.tables {
+            for folder in self.folders([&table.path])? {
+                by_table.add(&folder, table.access.clone())?;
+            }
+        }
+        let mut by_flink = Claims::default();
+        for conf in &self.flink {
+            for folder in self.folders(conf.state_folders()?)? {
+                by_flink.add(&folder, flink_access(conf, &folder)?)?;
+            }
+        }
+
+        let mut access = HashMap::new();
+        for top in paths.iter().map(|path| top_of(path)) {
+            let table = by_table.0.get(top);
+            let flink = match (by_flink.0.get(top), &self.flink[..]) {
+                // A cluster uses its settings for every bucket.
+                (None, [only]) if table.is_none() => flink_access(only, top)?,
+                (claimed, _) => claimed.cloned().unwrap_or_default(),
+            };
+            access.insert(
+                top.to_vec(),
+                table.cloned().unwrap_or_default().or(&self.flag_access(top)).or(&flink),
+            );
+        }
+        Ok(Arc::new(Storage::new(chkscan_storage::Options {
+            concurrency: self.args.concurrency.map(usize::from),
+            namenode_concurrency: self.args.namenode_concurrency.into(),
+            retry_for: self.args.retry_for,
+            environment: self.environment.clone(),
+            access,
+        })))
+    }
+
+    fn flag_access(&self, top: &[u8]) -> Access {
+        let StorageArgs { endpoint, region, profile, anonymous, requester_pays, .. } = self.args;
+        let for_all = Access { anonymous: *anonymous, ..Access::default() };
+        if Scheme::and_authority(top).0 != Scheme::S3 {
+            return for_all;
+        }
+        let (endpoint, region, profile) = (endpoint.clone(), region.clone(), profile.clone());
+        Access { endpoint, region, profile, requester_pays: *requester_pays, ..for_all }
+    }
+}
+
+fn flink_access(conf: &FlinkConf, path: &[u8]) -> Result<Access, Failure> {
+    Ok(match Scheme::and_authority(path) {
+        (Scheme::S3, _) => {
+            let S3Settings { endpoint, region, path_style, keys } = conf.s3()?;
+            let (path_style, keys) = (
+                endpoint.as_ref().map(|_| path_style),
+                keys.map(|(id, secret)| Keys { id, secret }),
+            );
+            Access { endpoint, region, path_style, keys, ..Access::default() }
+        }
+        (Scheme::Azure, authority) => {
+            let account = authority.split(['@', '.']).nth(1).unwrap_or_default();
+            let keys = conf
+                .azure_key(account)
+                .map(|secret| Keys { id: account.into(), secret: secret.into() });
+            Access { keys, ..Access::default() }
+        }
+        _ => Access::default(),
+    })
+}
+
+/// Settings by the top of their bucket.
+#[derive(Default)]
+struct Claims(HashMap<Vec<u8>, Access>);
+
+impl Claims {
+    fn add(&mut self, path: &[u8], access: Access) -> Result<(), Failure> {
+        let earlier = self.0.entry(top_of(path).to_vec()).or_insert_with(|| access.clone());
+        let endpoint = |access: &Access| {
+            access.endpoint.as_ref().map(|url| url.trim_end_matches('/').to_lowercase())
+        };
+        if endpoint(earlier) != endpoint(&access) {
+            return Err(Failure::Usage(format!(
+                "{} is given two endpoints, and a list could not tell their files apart; give it one, or scan them one at a time",
+                shown(top_of(path))
+            )));
+        }
+        *earlier = earlier.clone().or(&access);
+        Ok(())
+    }
+}

@@ -1,0 +1,161 @@
+//! The settings that chkscan needs. In each list of keys, the first that is set wins.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::formats::{self, FILE_NAMES, Values};
+use crate::{Error, duration};
+
+/// Checkpoints, savepoints, changelogs and HA records.
+const FOLDER_KEYS: [&[&str]; 4] = [
+    &["execution.checkpointing.dir", "state.checkpoints.dir", "state.backend.fs.checkpointdir"],
+    &[
+        "execution.checkpointing.savepoint-dir",
+        "state.savepoints.dir",
+        "savepoints.state.backend.fs.dir",
+    ],
+    &["state.changelog.dstl.dfs.base-path", "dstl.dfs.base-path"],
+    &[
+        "high-availability.storagedir",
+        "high-availability.zookeeper.storagedir",
+        "recovery.zookeeper.storagedir",
+    ],
+];
+const TIMEOUT_KEY: &str = "execution.checkpointing.timeout";
+/// Those of the Hadoop and the Presto plugin.
+const S3_PREFIXES: [&str; 4] = ["s3.", "s3a.", "fs.s3a.", "presto.s3."];
+
+/// One file's settings. It has no `Debug`, since they hold secrets.
+pub struct FlinkConf {
+    file: PathBuf,
+    values: Values,
+}
+
+#[derive(Default)]
+pub struct S3Settings {
+    /// With a scheme.
+    pub endpoint: Option<String>,
+    pub region: Option<String>,
+    pub path_style: bool,
+    /// The access key and the secret key.
+    pub keys: Option<(String, String)>,
+}
+
+impl FlinkConf {
+    /// Reads a file, or those in a configuration folder. Where that has both kinds, which one
+    /// counts depends on the Flink release, so both are returned.
+    pub fn load(path: &Path) -> Result<Vec<Self>, Error> {
+        let mut files = vec![path.to_owned()];
+        if path.is_dir() {
+            files = FILE_NAMES
+                .iter()
+                .map(|name| path.join(name))
+                .filter(|file| file.exists())
+                .collect();
+        }
+        if files.is_empty() {
+            return Err(Error {
+                file: path.into(),
+                problem: "it holds neither config.yaml nor flink-conf.yaml".into(),
+            });
+        }
+        let read = |file: PathBuf| match formats::read(&file) {
+            Ok(values) => Ok(Self { file, values }),
+            Err(problem) => Err(Error { file, problem }),
+        };
+        files.into_iter().map(read).collect()
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    /// The folders in which Flink keeps state, as absolute paths or URIs.
+    pub fn state_folders(&self) -> Result<Vec<String>, Error> {
+        let set = FOLDER_KEYS
+            .iter()
+            .filter_map(|keys| keys.iter().find_map(|key| Some((key, self.get(key)?))));
+        let folder =
+            |(key, value): (&&str, &str)| match value {
+                _ if value.contains("${") || value.contains("{{") => Err(self
+                    .error(format!("{key} holds a placeholder; give the file as Flink gets it"))),
+                _ if value.starts_with('/') => {
+                    let scheme =
+                        self.get("fs.default-scheme").unwrap_or_default().trim_end_matches('/');
+                    Ok(self.above_entropy(&format!("{scheme}{value}")))
+                }
+                _ if value.contains(":/") => Ok(self.above_entropy(value)),
+                _ => Err(self.error(format!("{key} is neither a URI nor an absolute path"))),
+            };
+        set.map(folder).collect()
+    }
+
+    /// Flink puts something random in place of the key for each file, and nothing for `_metadata`.
+    fn above_entropy(&self, folder: &str) -> String {
+        let key = self.get("s3.entropy.key").filter(|_| folder.to_lowercase().starts_with("s3"));
+        let path_start = folder.match_indices('/').nth(2).map_or(folder.len(), |(slash, _)| slash);
+        let before =
+            key.and_then(|key| folder[path_start..].find(key)).map(|at| &folder[..path_start + at]);
+        before.and_then(|before| before.rsplit_once('/')).map_or(folder, |(above, _)| above).into()
+    }
+
+    /// `None` if it is not set.
+    pub fn checkpoint_timeout(&self) -> Result<Option<Duration>, Error> {
+        let invalid = || self.error(format!("{TIMEOUT_KEY} is not a duration such as 10 min"));
+        self.get(TIMEOUT_KEY).map(|text| duration::parse(text).ok_or_else(invalid)).transpose()
+    }
+
+    pub fn s3(&self) -> Result<S3Settings, Error> {
+        let get = |names: &[&str]| {
+            let mut keys = S3_PREFIXES
+                .iter()
+                .flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
+            keys.find_map(|key| self.get(&key))
+        };
+        let is =
+            |value: Option<&str>, word| value.is_some_and(|value| value.eq_ignore_ascii_case(word));
+        let scheme = if is(get(&["connection.ssl.enabled", "ssl.enabled"]), "false") {
+            "http"
+        } else {
+            "https"
+        };
+        let with_scheme = |text: &str| {
+            if text.contains("://") { text.into() } else { format!("{scheme}://{text}") }
+        };
+        let keys = match (get(&["access-key", "access.key"]), get(&["secret-key", "secret.key"])) {
+            (Some(id), Some(secret)) => Some((id, secret)),
+            (None, None) => None,
+            _ => {
+                return Err(
+                    self.error("s3.access-key and s3.secret-key must be set together".into())
+                );
+            }
+        };
+        // A copy from the web UI hides the secret, and a template leaves it to the environment.
+        let is_real = |(_, secret): &(&str, &str)| *secret != "******" && !secret.starts_with("${");
+        Ok(S3Settings {
+            endpoint: get(&["endpoint"]).map(with_scheme),
+            region: get(&["region", "endpoint.region"]).map(Into::into),
+            path_style: is(get(&["path.style.access", "path-style-access"]), "true"),
+            keys: keys.filter(is_real).map(|(id, secret)| (id.into(), secret.into())),
+        })
+    }
+
+    pub fn azure_key(&self, account: &str) -> Option<&str> {
+        let prefix = format!("fs.azure.account.key.{account}.");
+        let matching = self.values.iter().filter(|(key, _)| key.starts_with(&prefix));
+        matching.min().map(|(_, secret)| secret.as_str())
+    }
+
+    pub fn hadoop_conf_dir(&self) -> Option<&str> {
+        self.get("env.hadoop.conf.dir").or(self.get("fs.hdfs.hadoopconf"))
+    }
+
+    fn get(&self, key: &str) -> Option<&str> {
+        self.values.get(key).map(String::as_str)
+    }
+
+    fn error(&self, problem: String) -> Error {
+        Error { file: self.file.clone(), problem }
+    }
+}

@@ -1,0 +1,164 @@
+//! Azure Blob Storage and Data Lake Storage, both through the blob service.
+
+mod reply;
+
+use http::HeaderValue;
+use object_store::RetryConfig;
+use object_store::azure::{
+    AzureAuthorizer, AzureConfigKey, AzureCredentialProvider, MicrosoftAzureBuilder,
+};
+use object_store::client::HttpRequest;
+
+use super::{Advice, Client, Flaw, Service, endpoint_url, parameters, url_below};
+use crate::error::Error;
+use crate::options::{Access, Environment, Options};
+use crate::remote::throttle::Failure;
+use crate::remote::{Page, Query};
+
+/// The first that has `startFrom` is 2023-05-03.
+const API_VERSION: &str = "2023-11-03";
+const AZURITE: &str = "http://127.0.0.1:10000";
+
+pub(crate) struct Azure {
+    account: String,
+    container_url: String,
+    /// `None` for anonymous access.
+    credentials: Option<AzureCredentialProvider>,
+}
+
+/// `authority` is `container@account.dfs.core.windows.net`.
+pub(crate) fn connect(
+    authority: &str,
+    access: Access,
+    options: &Options,
+) -> Result<Client<Azure>, Error> {
+    let (container, host) = authority.split_once('@').unwrap_or_default();
+    let account = host.split('.').next().unwrap_or_default();
+    let mut builder = from_environment(&options.environment, account);
+    if let Some(keys) = access.keys {
+        builder = builder
+            .with_access_key(keys.secret)
+            .with_config(AzureConfigKey::CredentialType, "access_key");
+    }
+    let is_set = |key| builder.get_config_value(&key).is_some_and(|value| value == "true");
+    let anonymous = access.anonymous || is_set(AzureConfigKey::SkipSignature);
+    let emulator = is_set(AzureConfigKey::UseEmulator).then(|| {
+        let azurite = options.environment.get("AZURITE_BLOB_STORAGE_URL").unwrap_or(AZURITE);
+        format!("{}/{account}", azurite.trim_end_matches('/'))
+    });
+    let endpoint = access
+        .endpoint
+        .or_else(|| builder.get_config_value(&AzureConfigKey::Endpoint))
+        .or(emulator);
+    let endpoint =
+        endpoint.unwrap_or_else(|| format!("https://{}", host.replacen(".dfs.", ".blob.", 1)));
+    let container_url = url_below(&endpoint_url(&endpoint, &Azure::ADVICE)?, container);
+
+    let few_retries = RetryConfig { max_retries: 1, ..RetryConfig::default() };
+    let builder =
+        builder.with_account(account).with_container_name(container).with_retry(few_retries);
+    // The cause could quote the key.
+    let store = (!anonymous).then(|| builder.build()).transpose().map_err(|_| {
+        Error::other(format!(
+            "cannot use the Azure credentials; check {}",
+            Azure::ADVICE.credentials
+        ))
+    })?;
+    let credentials = store.map(|store| store.credentials().clone());
+    Client::new(Azure { account: account.into(), container_url, credentials }, Vec::new(), options)
+}
+
+fn from_environment(environment: &Environment, account: &str) -> MicrosoftAzureBuilder {
+    let mut builder = MicrosoftAzureBuilder::new();
+    let connection = environment.get("AZURE_STORAGE_CONNECTION_STRING").unwrap_or_default();
+    let parts: Vec<_> =
+        connection.split(';').filter_map(|part| part.trim().split_once('=')).collect();
+    if parts.iter().all(|&(name, value)| name != "AccountName" || value == account) {
+        for (name, value) in parts {
+            builder = match name {
+                "AccountKey" => builder.with_access_key(value),
+                "SharedAccessSignature" => builder.with_config(AzureConfigKey::SasKey, value),
+                "BlobEndpoint" => builder.with_endpoint(value.into()),
+                _ => builder,
+            };
+        }
+    }
+    // The first is the Azure CLI's name for the key, and the second App Service's for its IMDS.
+    let other_names = [
+        ("AZURE_STORAGE_KEY", AzureConfigKey::AccessKey),
+        ("IDENTITY_ENDPOINT", AzureConfigKey::MsiEndpoint),
+    ];
+    let others =
+        other_names.into_iter().filter_map(|(name, key)| Some((key, environment.get(name)?)));
+    let known = environment
+        .starting_with("AZURE_")
+        .filter_map(|(name, value)| Some((name.parse().ok()?, value)));
+    others.chain(known).fold(builder, |builder, (key, value)| builder.with_config(key, value))
+}
+
+impl Service for Azure {
+    const ADVICE: Advice = Advice {
+        service: "Azure Blob Storage",
+        endpoint: "AZURE_STORAGE_ENDPOINT",
+        credentials: "AZURE_STORAGE_ACCOUNT_KEY, AZURE_STORAGE_SAS_TOKEN or the AZURE_CLIENT_* variables",
+        permissions: "the right key, or the role Storage Blob Data Reader",
+    };
+
+    fn bucket_url(&self) -> String {
+        self.container_url.clone()
+    }
+
+    fn list_parameters(query: &Query<'_>) -> String {
+        let start = match query.token {
+            Some(token) => ("marker", token.as_bytes()),
+            None => ("startFrom", query.after),
+        };
+        let delimiter: &[u8] = if query.by_folder { b"/" } else { b"" };
+        parameters(
+            "restype=container&comp=list",
+            [("prefix", query.prefix), ("delimiter", delimiter), start],
+        )
+    }
+
+    fn read_page(body: &[u8], query: &Query<'_>) -> Result<Page, Flaw> {
+        let page = reply::read(body)?.page;
+        // Unlike S3's `start-after`, `startFrom` includes its own key.
+        if query.token.is_none() && page.keys().next() == Some(query.after) {
+            return Ok(page.filter_map(|key| (key != query.after).then(|| key.into())));
+        }
+        Ok(page)
+    }
+
+    async fn authorize(&self, request: &mut HttpRequest) -> Result<(), Failure> {
+        let Some(credentials) = &self.credentials else {
+            request.headers_mut().insert("x-ms-version", HeaderValue::from_static(API_VERSION));
+            return Ok(());
+        };
+        let credential = credentials
+            .get_credential()
+            .await
+            .map_err(|error| Self::ADVICE.no_credentials(&error))?;
+        let signed = AzureAuthorizer::new(&credential, &self.account).try_authorize(request);
+        signed.map_err(|_| Self::ADVICE.unsendable())
+    }
+
+    /// An account with a hierarchical namespace sorts `/` lowest, and some servers ignore
+    /// `startFrom`. Two small listings tell. Were they wrong, the check of each page would fail.
+    async fn lists_ranges(client: &Client<Self>) -> Result<bool, Error> {
+        let two_from = async |after: &[u8]| {
+            let query = Query { prefix: b"", after, token: None, by_folder: false };
+            client
+                .list(&format!("{}&maxresults=2", Self::list_parameters(&query)), reply::read)
+                .await
+        };
+        let first = match two_from(b"").await {
+            // The credentials may be good for one folder only, which takes such a namespace.
+            Err(error) if error.kind == crate::ErrorKind::Denied => return Ok(false),
+            first => first?,
+        };
+        let Some(second_key) = first.page.keys().nth(1).filter(|_| !first.is_hierarchical) else {
+            return Ok(false);
+        };
+        Ok(two_from(second_key).await?.page.keys().next().is_some_and(|key| key >= second_key))
+    }
+}

@@ -1,0 +1,183 @@
+//! Requests with keys byte for byte, and replies that are checked.
+
+use std::time::Duration;
+
+use http::header::{CONTENT_LENGTH, RANGE};
+use http::{HeaderValue, Request, StatusCode};
+use http_body_util::BodyExt;
+use object_store::client::{
+    HttpClient, HttpConnector, HttpRequestBody, HttpResponse, ReqwestConnector,
+};
+use object_store::{Certificate, ClientOptions};
+use percent_encoding::percent_encode;
+use tokio::sync::OnceCell;
+
+use super::failure::{Context, ErrorReply};
+use super::xml::Flaw;
+use super::{IN_PATH, Service};
+use crate::error::Error;
+use crate::options::Options;
+use crate::remote::throttle::{Failure, Retry, Throttle};
+use crate::remote::{Backend, Page, Query};
+use crate::store::Part;
+
+const DEFAULT_CONCURRENCY: usize = 256;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// For silence, not for the whole reply. Masses of delete markers make a page this slow.
+const READ_TIMEOUT: Duration = Duration::from_secs(150);
+const USER_AGENT: &str = concat!("chkscan/", env!("CARGO_PKG_VERSION"));
+/// A page of the longest keys, all escaped, takes 4 MiB on S3 and 20 MiB on Azure.
+const MAX_PAGE_BYTES: u64 = 32 << 20;
+const MAX_ERROR_BYTES: u64 = 1 << 20;
+
+pub(crate) struct Client<S> {
+    pub(super) service: S,
+    http: HttpClient,
+    throttle: Throttle,
+    lists_ranges: OnceCell<bool>,
+}
+
+impl<S: Service> Client<S> {
+    /// `certificates` are trusted along with the system's.
+    pub(super) fn new(
+        service: S,
+        certificates: Vec<Certificate>,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        // Loading the system's certificates takes longer than a small scan.
+        let plain = service.bucket_url().starts_with("http:");
+        let settings = ClientOptions::new()
+            .with_allow_http(plain)
+            .with_no_system_certificates(plain)
+            .with_user_agent(HeaderValue::from_static(USER_AGENT))
+            .with_timeout_disabled()
+            .with_connect_timeout(CONNECT_TIMEOUT)
+            .with_read_timeout(READ_TIMEOUT);
+        let settings =
+            certificates.into_iter().fold(settings, ClientOptions::with_root_certificate);
+        let http = ReqwestConnector::default().connect(&settings);
+        let http = http.map_err(|error| Error::other(format!("cannot set up HTTP: {error}")))?;
+        let cap = options.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
+        let throttle = Throttle::new(cap, options.retry_for);
+        Ok(Self { service, http, throttle, lists_ranges: OnceCell::new() })
+    }
+
+    /// Asks for a listing, and retries one that `read` finds a flaw in.
+    pub(super) async fn list<T>(
+        &self,
+        parameters: &str,
+        read: impl Fn(&[u8]) -> Result<T, Flaw>,
+    ) -> Result<T, Error> {
+        let attempt = || async {
+            let url = format!("{}?{parameters}", self.service.bucket_url());
+            let response = self.send(&url, None).await?;
+            if response.status() != StatusCode::OK {
+                return Err(self.refusal(response).await);
+            }
+            let body = self.whole_body(response, MAX_PAGE_BYTES).await?;
+            read(&body).map_err(|flaw| match ErrorReply::read(&body) {
+                error if error.code.is_empty() => self.context().malformed(flaw),
+                error => self.context().refusal(StatusCode::OK, &error),
+            })
+        };
+        self.throttle.run(attempt).await
+    }
+
+    fn context(&self) -> Context {
+        Context { url: self.service.bucket_url(), advice: S::ADVICE }
+    }
+
+    async fn send(&self, url: &str, first_bytes: Option<u64>) -> Result<HttpResponse, Failure> {
+        let mut request = Request::get(url);
+        if let Some(len) = first_bytes {
+            request = request.header(RANGE, format!("bytes=0-{}", len.saturating_sub(1)));
+        }
+        let mut request =
+            request.body(HttpRequestBody::empty()).map_err(|_| S::ADVICE.unsendable())?;
+        self.service.authorize(&mut request).await?;
+        self.http.execute(request).await.map_err(|error| self.context().transport(&error))
+    }
+
+    async fn whole_body(&self, response: HttpResponse, at_most: u64) -> Result<Vec<u8>, Failure> {
+        let too_large = || Failure { error: Error::too_large(at_most), retry: Retry::Never };
+        if announced_len(&response) > at_most {
+            return Err(too_large());
+        }
+        let bytes = self.body_up_to(response, at_most.saturating_add(1)).await?;
+        if bytes.len() as u64 > at_most { Err(too_large()) } else { Ok(bytes) }
+    }
+
+    /// A body that ends before its announced length is a failure.
+    async fn body_up_to(&self, response: HttpResponse, len: u64) -> Result<Vec<u8>, Failure> {
+        let mut bytes = Vec::with_capacity(announced_len(&response).min(len) as usize);
+        let mut body = response.into_body();
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|error| self.context().transport(&error))?;
+            bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
+            if bytes.len() as u64 > len {
+                bytes.truncate(len as usize);
+                break;
+            }
+        }
+        Ok(bytes)
+    }
+
+    async fn refusal(&self, response: HttpResponse) -> Failure {
+        let status = response.status();
+        let region = response.headers().get("x-amz-bucket-region").cloned();
+        let body = self.body_up_to(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+        let reply = ErrorReply::read(&body);
+        let mut failure = self.context().refusal(status, &reply);
+
+        let region =
+            region.as_ref().and_then(|name| name.to_str().ok()).or(reply.region.as_deref());
+        if matches!(status.as_u16(), 301 | 400)
+            && region.is_some_and(|it| self.service.move_to_region(it))
+        {
+            failure.retry = Retry::Briefly;
+        }
+        failure
+    }
+}
+
+impl<S: Service> Backend for Client<S> {
+    async fn lists_ranges(&self) -> Result<bool, Error> {
+        self.lists_ranges.get_or_try_init(|| S::lists_ranges(self)).await.copied()
+    }
+
+    async fn page(&self, query: &Query<'_>) -> Result<Page, Error> {
+        let read = |body: &[u8]| {
+            S::read_page(body, query).and_then(|page| page.check(query).map(|()| page))
+        };
+        self.list(&S::list_parameters(query), read).await
+    }
+
+    async fn get(&self, key: &[u8], part: Part) -> Result<Vec<u8>, Error> {
+        // URL handling would resolve these segments, and fetch another object.
+        if key.split(|&byte| byte == b'/').any(|segment| segment == b"." || segment == b"..") {
+            return Err(Error::other("a key with a `.` or `..` segment cannot be fetched"));
+        }
+        let attempt = || async {
+            let url = format!("{}/{}", self.service.bucket_url(), percent_encode(key, IN_PATH));
+            let first_bytes = if let Part::Head(len) = part { Some(len) } else { None };
+            let response = self.send(&url, first_bytes).await?;
+            match (response.status().as_u16(), part) {
+                (200, Part::Whole { at_most }) => self.whole_body(response, at_most).await,
+                (200 | 206, Part::Head(len)) => self.body_up_to(response, len).await,
+                // An empty object has no first byte.
+                (416, Part::Head(_)) => Ok(Vec::new()),
+                _ => Err(self.refusal(response).await),
+            }
+        };
+        self.throttle.run(attempt).await
+    }
+
+    fn concurrency(&self) -> usize {
+        self.throttle.limit()
+    }
+}
+
+fn announced_len(response: &HttpResponse) -> u64 {
+    let header = response.headers().get(CONTENT_LENGTH);
+    header.and_then(|value| value.to_str().ok()?.parse().ok()).unwrap_or(0)
+}

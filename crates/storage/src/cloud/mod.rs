@@ -1,0 +1,86 @@
+//! Object stores: S3, Google Cloud Storage and Azure.
+//!
+//! One [`client`] sends the requests, retries them and checks the replies. A [`Service`] adds
+//! what differs: URLs, credentials and the listing's format.
+//!
+//! object_store signs requests, finds credentials and carries HTTP. Its own listing is not used:
+//! that changes some keys, fails on others, and takes an error page for an empty listing.
+
+pub(crate) mod azure;
+mod client;
+mod failure;
+pub(crate) mod gcs;
+pub(crate) mod s3;
+mod xml;
+
+use std::fmt::Write;
+
+use object_store::client::HttpRequest;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use url::Url;
+
+use crate::error::Error;
+use crate::remote::throttle::Failure;
+use crate::remote::{Page, Query};
+
+pub(crate) use client::Client;
+use failure::Advice;
+use xml::Flaw;
+
+/// All that a signature wants escaped.
+const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const IN_PATH: &AsciiSet = &IN_QUERY.remove(b'/');
+
+/// One bucket of one kind of store.
+pub(crate) trait Service: Send + Sync + Sized + 'static {
+    const ADVICE: Advice;
+
+    /// The URL to which `/` and a key are added. It holds no secret.
+    fn bucket_url(&self) -> String;
+
+    /// What follows the `?` in a listing's URL.
+    fn list_parameters(query: &Query<'_>) -> String;
+
+    fn read_page(body: &[u8], query: &Query<'_>) -> Result<Page, Flaw>;
+
+    fn authorize(
+        &self,
+        request: &mut HttpRequest,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
+
+    /// See [`crate::remote::Backend::lists_ranges`].
+    fn lists_ranges(client: &Client<Self>) -> impl Future<Output = Result<bool, Error>> + Send;
+
+    /// The store has said where the bucket is. Returns whether later requests go there.
+    fn move_to_region(&self, _region: &str) -> bool {
+        false
+    }
+}
+
+/// `first`, then each parameter that has a value.
+fn parameters(first: &str, more: [(&str, &[u8]); 3]) -> String {
+    let mut text = first.to_owned();
+    for (name, value) in more.into_iter().filter(|(_, value)| !value.is_empty()) {
+        let _ = write!(text, "&{name}={}", percent_encode(value, IN_QUERY));
+    }
+    text
+}
+
+/// The message leaves the value out, since it may hold a password.
+fn endpoint_url(text: &str, advice: &Advice) -> Result<Url, Error> {
+    let url = Url::parse(text).ok().filter(|url| {
+        matches!(url.scheme(), "http" | "https")
+            && !text.contains('@')
+            && url.query().or(url.fragment()).is_none()
+    });
+    url.ok_or_else(|| {
+        let setting = advice.endpoint;
+        Error::usage(format!(
+            "{setting} must look like https://host:port, with no user or password"
+        ))
+    })
+}
+
+fn url_below(endpoint: &Url, name: &str) -> String {
+    format!("{}/{name}", endpoint.as_str().trim_end_matches('/'))
+}

@@ -1,0 +1,202 @@
+//! HDFS, through hdfs-native.
+
+mod config;
+mod names;
+
+use std::time::Duration;
+
+use hdfs_native::{Client, ClientBuilder, HdfsError};
+
+use crate::error::{Error, ErrorKind};
+use crate::options::Options;
+use crate::remote::throttle::{Failure, Retry, Throttle};
+use crate::remote::{Backend, Object, Page, Query};
+use crate::store::Part;
+
+use config::HadoopConfig;
+pub(crate) use names::resolve;
+
+const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(8);
+const ACTIVE_ONLY: &str =
+    "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider";
+
+pub(crate) struct Hdfs {
+    client: Client,
+    /// For messages.
+    name: String,
+    throttle: Throttle,
+}
+
+/// `authority` is a nameservice or `host:port`.
+pub(crate) async fn connect(authority: &str, options: &Options) -> Result<Hdfs, Error> {
+    let config = HadoopConfig::load(&options.environment)?;
+    let namenodes = config.namenodes(authority);
+    let name = match &namenodes[..] {
+        [] => authority.to_owned(),
+        addresses => format!("{authority} ({})", addresses.join(", ")),
+    };
+    let own_settings = [
+        // An observer can lag, and would hide the newest checkpoint.
+        (format!("dfs.client.failover.proxy.provider.{authority}"), ACTIVE_ONLY.to_owned()),
+        // One pass over the NameNodes. The waiting is the throttle's job.
+        ("dfs.client.failover.max.attempts".into(), namenodes.len().saturating_sub(1).to_string()),
+        ("ipc.client.connect.timeout".into(), "3000".into()),
+    ];
+    let client = ClientBuilder::new()
+        .with_url(format!("hdfs://{authority}"))
+        // A folder with no files: hdfs-native's own reading knows no includes or variables.
+        .with_config_dir("/dev/null")
+        .with_config(config.into_properties().chain(own_settings))
+        .with_io_runtime(tokio::runtime::Handle::current())
+        .build()
+        .map_err(|error| Error::other(format!("cannot use the Hadoop configuration: {error}")))?;
+
+    // From here on, a NameNode that does not answer is failing over and worth waiting for.
+    let hdfs = Hdfs {
+        client,
+        name,
+        throttle: Throttle::new(options.namenode_concurrency, options.retry_for),
+    };
+    match tokio::time::timeout(FIRST_CONTACT_TIMEOUT, hdfs.client.get_file_info("/")).await {
+        Ok(Ok(_)) => Ok(hdfs),
+        Ok(Err(error)) => Err(hdfs.failure(error).error),
+        Err(_) => Err(hdfs.unreachable("it does not answer")),
+    }
+}
+
+impl Backend for Hdfs {
+    const HAS_FOLDERS: bool = true;
+
+    /// The NameNode can start a listing at any name, but hdfs-native has no call for that.
+    async fn lists_ranges(&self) -> Result<bool, Error> {
+        Ok(false)
+    }
+
+    /// A whole folder as one page, since hdfs-native cannot resume one after a failure.
+    async fn page(&self, query: &Query<'_>) -> Result<Page, Error> {
+        let folder = absolute(query.prefix.strip_suffix(b"/").unwrap_or(query.prefix))?;
+        let attempt = || async {
+            let (mut page, entries) =
+                (Page::default(), self.client.list_status_iter(&folder, false));
+            while let Some(entry) = entries.next().await {
+                let entry = entry.map_err(|error| self.failure(error))?;
+                let key = &entry.path.as_bytes()[1..];
+                if entry.path == folder {
+                    // The listing of a file is that file.
+                    return Err(Failure { error: Error::not_found(), retry: Retry::Never });
+                } else if entry.isdir {
+                    page.folders.push([key, b"/"].concat());
+                } else {
+                    // Erasure-coded files state no replication, or 1.
+                    let replicas =
+                        entry.replication.and_then(|it| it.try_into().ok()).unwrap_or(1).max(1);
+                    page.push(
+                        key,
+                        Object {
+                            size: entry.length as u64,
+                            modified: entry.modification_time as i64,
+                            replicas,
+                        },
+                    );
+                }
+            }
+            Ok(page)
+        };
+        self.throttle.run(attempt).await
+    }
+
+    /// A file that is still open reads as far as its last finished block.
+    async fn get(&self, key: &[u8], part: Part) -> Result<Vec<u8>, Error> {
+        let path = absolute(key)?;
+        let attempt = || async {
+            let reader = self.client.read(&path).await.map_err(|error| self.failure(error))?;
+            let len = part.len_to_read(reader.file_length() as u64);
+            let mut bytes =
+                vec![0; len.map_err(|error| Failure { error, retry: Retry::Never })? as usize];
+            if !bytes.is_empty() {
+                // If the file went just now, its blocks have too, and the next attempt says so.
+                reader.read_range_buf(&mut bytes, 0).await.map_err(|error| Failure {
+                    error: Error::other(format!(
+                        "no DataNode gave its blocks: {}",
+                        first_line(&error)
+                    )),
+                    retry: Retry::Briefly,
+                })?;
+            }
+            Ok(bytes)
+        };
+        self.throttle.run(attempt).await
+    }
+
+    fn concurrency(&self) -> usize {
+        self.throttle.limit()
+    }
+}
+
+impl Hdfs {
+    fn unreachable(&self, cause: &str) -> Error {
+        Error::other(format!(
+            "cannot reach an active NameNode at {}: {cause}; check its RPC address, and HADOOP_CONF_DIR if that is a nameservice",
+            self.name
+        ))
+    }
+
+    fn failure(&self, error: HdfsError) -> Failure {
+        let cause = first_line(&error);
+        let exception = match &error {
+            HdfsError::RPCError(class, _) | HdfsError::FatalRPCError(class, _) => {
+                class.rsplit('.').next()
+            }
+            _ => None,
+        };
+        let (retry, error) = match (&error, exception) {
+            (HdfsError::FileNotFound(_), _) => (Retry::Never, Error::not_found()),
+            (HdfsError::PermissionDenied(why), _) if why.contains("is not a directory") => {
+                (Retry::Never, Error::not_found())
+            }
+            (HdfsError::PermissionDenied(_), _) => {
+                let advice = "run as a user who may read it (HADOOP_USER_NAME, or kinit)";
+                (Retry::Never, Error::new(ErrorKind::Denied, format!("{cause}; {advice}")))
+            }
+            (
+                HdfsError::SASLError(_) | HdfsError::GSSAPIError(..) | HdfsError::NoSASLMechanism,
+                _,
+            )
+            | (_, Some("AccessControlException" | "SaslException" | "GSSException")) => {
+                let advice = "for Kerberos, run kinit and set HADOOP_CONF_DIR to the cluster's configuration";
+                (
+                    Retry::Never,
+                    Error::other(format!("cannot log in to {}: {cause}; {advice}", self.name)),
+                )
+            }
+            (_, Some("RetriableException" | "SafeModeException")) => {
+                let advice = "lower --namenode-concurrency or raise --retry-for";
+                (
+                    Retry::Throttled,
+                    Error::other(format!("the NameNode stayed busy: {cause}; {advice}")),
+                )
+            }
+            (HdfsError::IOError(_) | HdfsError::InvalidRPCResponse(_), _)
+            | (_, Some("StandbyException" | "ObserverRetryOnActiveException")) => {
+                (Retry::Throttled, self.unreachable(&cause))
+            }
+            _ => (Retry::Briefly, Error::other(cause)),
+        };
+        Failure { error, retry }
+    }
+}
+
+fn absolute(key: &[u8]) -> Result<String, Error> {
+    let key = str::from_utf8(key).map_err(|_| Error::usage("an HDFS path must be UTF-8"))?;
+    Ok(format!("/{key}"))
+}
+
+/// The rest is a Java stack trace.
+fn first_line(error: &HdfsError) -> String {
+    let text = match error {
+        HdfsError::PermissionDenied(why) => why.replacen("Permission", "permission", 1),
+        HdfsError::IOError(cause) => cause.to_string(),
+        other => other.to_string(),
+    };
+    text.lines().next().unwrap_or_default().trim_end_matches('.').to_owned()
+}

@@ -1,0 +1,88 @@
+//! How to reach storage. Nothing here has `Debug`, since it holds secrets.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+#[derive(Clone)]
+pub struct Options {
+    /// The most requests to a bucket at once, and the number of threads that list local folders.
+    /// `None` means 256 requests, and a thread for each core.
+    pub concurrency: Option<usize>,
+    /// The most calls to a NameNode at once.
+    pub namenode_concurrency: usize,
+    /// How long to retry a throttled request. Other failures get a quarter of that.
+    pub retry_for: Duration,
+    pub environment: Environment,
+    /// By the [top](crate::top_of) of a bucket.
+    pub access: HashMap<Vec<u8>, Access>,
+}
+
+/// Settings for one bucket. What is unset comes from the environment.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Access {
+    pub endpoint: Option<String>,
+    /// For Azure, the account and its key.
+    pub keys: Option<Keys>,
+    pub anonymous: bool,
+    // The rest is for S3 alone.
+    pub region: Option<String>,
+    pub profile: Option<String>,
+    /// Whether an endpoint of one's own takes the bucket in the path, as it does if unset.
+    pub path_style: Option<bool>,
+    pub requester_pays: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Keys {
+    pub id: String,
+    pub secret: String,
+}
+
+impl Access {
+    /// These settings, with `other` filling the gaps.
+    pub fn or(self, other: &Self) -> Self {
+        // Keys, a profile and anonymity are three answers to one question.
+        let has_identity = self.keys.is_some() || self.profile.is_some() || self.anonymous;
+        let Self { keys, profile, anonymous, .. } =
+            if has_identity { &self } else { other }.clone();
+        Self {
+            keys,
+            profile,
+            anonymous,
+            path_style: self.path_style.or(other.path_style.filter(|_| self.endpoint.is_none())),
+            endpoint: self.endpoint.or_else(|| other.endpoint.clone()),
+            region: self.region.or_else(|| other.region.clone()),
+            requester_pays: self.requester_pays || other.requester_pays,
+        }
+    }
+}
+
+/// Environment variables, less those that hold only white space.
+#[derive(Clone, Default)]
+pub struct Environment(HashMap<String, String>);
+
+impl Environment {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// The first of `names` that is set.
+    pub(crate) fn first(&self, names: &[&str]) -> Option<&str> {
+        names.iter().find_map(|name| self.get(name))
+    }
+
+    /// The variables whose names start with `prefix`, by their names in lower case.
+    pub(crate) fn starting_with(&self, prefix: &str) -> impl Iterator<Item = (String, &str)> {
+        let matching = self.0.iter().filter(move |(name, _)| name.starts_with(prefix));
+        matching.map(|(name, value)| (name.to_lowercase(), value.as_str()))
+    }
+}
+
+impl<N: Into<String>, V: AsRef<str>> FromIterator<(N, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(variables: I) -> Self {
+        let trimmed = variables
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.as_ref().trim().to_owned()));
+        Self(trimmed.filter(|(_, value)| !value.is_empty()).collect())
+    }
+}

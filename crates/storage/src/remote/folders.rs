@@ -1,0 +1,87 @@
+//! Lists many folders at once, and each one page by page.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use tokio::task::JoinSet;
+
+use super::{Backend, Lister, Query, crashed};
+use crate::error::{Error, ErrorKind};
+use crate::location::split_name;
+
+pub(super) async fn list<B: Backend>(
+    lister: Arc<Lister<B>>,
+    prefixes: Vec<Vec<u8>>,
+) -> Result<(), Error> {
+    let mut waiting: Vec<_> =
+        prefixes.into_iter().map(|prefix| (prefix, Found::ByCaller)).collect();
+    let mut tasks = JoinSet::new();
+    loop {
+        // Depth first, so that a job's checkpoints are read soon after their folders were seen.
+        while tasks.len() < 2 * lister.backend.concurrency()
+            && let Some((prefix, found)) = waiting.pop()
+        {
+            tasks.spawn(lister.clone().visit(prefix, found));
+        }
+        let Some(subfolders) = tasks.join_next().await else { return Ok(()) };
+        let subfolders = subfolders.map_err(crashed)??;
+        waiting.extend(subfolders.into_iter().rev().map(|folder| (folder, Found::InListing)));
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Found {
+    ByCaller,
+    InListing,
+}
+
+impl<B: Backend> Lister<B> {
+    /// Reports the files directly under `prefix`, and returns the folders to go on with.
+    async fn visit(self: Arc<Self>, prefix: Vec<u8>, found: Found) -> Result<Vec<Vec<u8>>, Error> {
+        let path = self.path(&prefix);
+        let error = match self.read_folder(&prefix).await {
+            Ok(subfolders) => return Ok(subfolders),
+            Err(error) => error,
+        };
+        match (error.kind, found) {
+            (ErrorKind::NotFound, Found::ByCaller) if B::HAS_FOLDERS => {}
+            (ErrorKind::NotFound, Found::InListing) => self.sink.vanished(&path),
+            (ErrorKind::Denied, Found::InListing) => {
+                self.sink.files(&path, &[]);
+                self.sink.denied(&path);
+            }
+            _ => return Err(error.listing(&path)),
+        }
+        Ok(Vec::new())
+    }
+
+    async fn read_folder(&self, prefix: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
+        // These stores take no prefix that ends within a name.
+        let folder = split_name(prefix).0;
+        let (mut token, mut tokens) = (None::<String>, HashSet::new());
+        let mut subfolders = Vec::new();
+        loop {
+            let query =
+                Query { prefix: folder, after: b"", token: token.as_deref(), by_folder: true };
+            let mut page = self.next_page(query).await?;
+            if prefix != folder {
+                page = page.filter_map(|key| key.starts_with(prefix).then(|| key.into()));
+            }
+            self.report(&page, page.len());
+            if B::HAS_FOLDERS && page.len() == 0 {
+                self.sink.files(&self.path(folder), &[]);
+            }
+            subfolders.extend(page.folders);
+            match page.next {
+                None => break,
+                Some(next) if tokens.insert(next.clone()) => token = Some(next),
+                Some(_) => return Err(Error::other("the store repeats its pages without end")),
+            }
+        }
+        // Azure can report a folder on more than one page.
+        subfolders.sort_unstable();
+        subfolders.dedup();
+        subfolders.retain(|folder| self.listing.skip.around(&self.path(folder)).is_none());
+        Ok(subfolders)
+    }
+}

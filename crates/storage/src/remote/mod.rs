@@ -1,0 +1,135 @@
+//! Makes a [`Store`] of anything that can list a page and fetch a file over the network.
+//!
+//! A store that lists in key order is cut into [`ranges`]. Any other is walked by [`folders`].
+
+mod folders;
+mod page;
+mod ranges;
+pub(crate) mod throttle;
+
+use std::sync::{Arc, LazyLock};
+
+use tokio::runtime::Runtime;
+use tokio::task::JoinError;
+
+use crate::error::Error;
+use crate::location::split_name;
+use crate::store::{Entry, EntryKind, Listing, OnRead, Part, Sink, Store};
+
+pub(crate) use page::{Object, Page, Query};
+
+/// Stores may return empty pages, as S3 does among delete markers, but not for ever.
+const MAX_EMPTY_PAGES: usize = 10_000;
+
+/// Never dropped, since the last user of a store can be one of its own tasks.
+static RUNTIME: LazyLock<std::io::Result<Runtime>> =
+    LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().enable_all().build());
+
+/// One bucket or NameNode. Keys are paths less its top. Each call makes its own retries.
+pub(crate) trait Backend: Send + Sync + 'static {
+    /// Whether a folder exists with nothing in it, as in a file system.
+    const HAS_FOLDERS: bool = false;
+
+    /// Whether keys come in byte order, from wherever a query asks them to start.
+    fn lists_ranges(&self) -> impl Future<Output = Result<bool, Error>> + Send;
+
+    /// A page that has passed [`Page::check`].
+    fn page(&self, query: &Query<'_>) -> impl Future<Output = Result<Page, Error>> + Send;
+
+    fn get(&self, key: &[u8], part: Part) -> impl Future<Output = Result<Vec<u8>, Error>> + Send;
+
+    /// How many requests it takes at once, for now.
+    fn concurrency(&self) -> usize;
+}
+
+struct Remote<B> {
+    runtime: &'static Runtime,
+    top: Vec<u8>,
+    backend: Arc<B>,
+}
+
+pub(crate) fn open<B: Backend>(
+    top: &[u8],
+    connect: impl Future<Output = Result<B, Error>>,
+) -> Result<Arc<dyn Store>, Error> {
+    let runtime =
+        RUNTIME.as_ref().map_err(|error| Error::other(format!("cannot start threads: {error}")))?;
+    let backend = Arc::new(runtime.block_on(connect)?);
+    Ok(Arc::new(Remote { runtime, top: top.to_vec(), backend }))
+}
+
+impl<B: Backend> Store for Remote<B> {
+    fn list(&self, listing: &Listing, sink: Arc<dyn Sink>) -> Result<(), Error> {
+        let (top, backend) = (self.top.clone(), self.backend.clone());
+        let lister = Arc::new(Lister { top, backend, listing: listing.clone(), sink });
+        let prefixes =
+            listing.prefixes.iter().map(|path| path[self.top.len()..].to_vec()).collect();
+        self.runtime.block_on(async {
+            match self.backend.lists_ranges().await {
+                Ok(true) => ranges::list(lister, prefixes).await,
+                Ok(false) => folders::list(lister, prefixes).await,
+                Err(error) => Err(error.listing(&self.top)),
+            }
+        })
+    }
+
+    fn read(&self, path: &[u8], part: Part, done: OnRead) {
+        let (backend, key) = (self.backend.clone(), path[self.top.len()..].to_vec());
+        self.runtime.spawn(async move {
+            let bytes = backend.get(&key, part).await;
+            rayon::spawn(|| done(bytes));
+        });
+    }
+}
+
+/// One listing under way.
+struct Lister<B> {
+    top: Vec<u8>,
+    backend: Arc<B>,
+    listing: Listing,
+    sink: Arc<dyn Sink>,
+}
+
+impl<B: Backend> Lister<B> {
+    fn path(&self, key: &[u8]) -> Vec<u8> {
+        [&self.top, key].concat()
+    }
+
+    /// The next page that is not empty, or else the last.
+    async fn next_page(&self, query: Query<'_>) -> Result<Page, Error> {
+        let mut tokens: Vec<String> = query.token.map(Into::into).into_iter().collect();
+        while tokens.len() < MAX_EMPTY_PAGES {
+            let token = tokens.last().map(String::as_str);
+            match self.backend.page(&Query { token, ..query }).await? {
+                page if page.len() + page.folders.len() > 0 => return Ok(page),
+                Page { next: Some(token), .. } if tokens.contains(&token) => break,
+                Page { next: Some(token), .. } => tokens.push(token),
+                last => return Ok(last),
+            }
+        }
+        Err(Error::other("the store sends empty pages without end"))
+    }
+
+    /// Hands the first `count` keys to the sink, a folder at a time.
+    fn report(&self, page: &Page, count: usize) {
+        let mut keys = page.keys().take(count).map(split_name).enumerate().peekable();
+        let mut entries = Vec::with_capacity(count);
+        while let Some(&(_, (folder, _))) = keys.peek() {
+            entries.clear();
+            while let Some((index, (_, name))) = keys.next_if(|(_, (other, _))| *other == folder) {
+                if self.listing.wants(name) {
+                    let Object { size, modified, replicas } = page.object(index);
+                    entries.push(Entry { name, size, modified, replicas, kind: EntryKind::File });
+                }
+            }
+            let folder = self.path(folder);
+            if self.listing.skip.around(&folder).is_none() {
+                self.sink.files(&folder, &entries);
+            }
+        }
+    }
+}
+
+fn crashed(panic: JoinError) -> Error {
+    Error::other(format!("a listing crashed: {panic}"))
+}

@@ -1,0 +1,106 @@
+//! `--flink-conf`
+
+use chkscan_testkit::{DAY, Settings, Simulator};
+
+use crate::fleet::Fleet;
+use crate::place::Place;
+
+#[test]
+fn flinks_configuration_is_all_that_it_takes() {
+    let mut fleet = Fleet::new();
+    let (id, old) = (fleet.ids.job(), fleet.ids.job());
+    let running = fleet.running_in(&format!("cp/{id}"));
+    let [in_savepoint, in_ha, garbage] =
+        [(); 3].map(|()| fleet.file(&format!("cp/{old}"), "shared", 60 * DAY));
+    fleet.checkpoint("sp/copied", 1, &[&in_savepoint], 50 * DAY);
+    fleet.tree.add_bytes("ha/default/completedCheckpoint1", in_ha, DAY);
+    fleet.running_in(&format!("not-flinks/{old}"));
+
+    let admits = Some((|headers| headers.contains("Credential=flinks/")) as fn(&str) -> bool);
+    let (mut place, simulator) =
+        Place::simulated(&fleet.tree, Settings { admits, ..Settings::default() });
+    // Flink's settings win over the environment's.
+    let elsewhere = Simulator::start(Default::default(), Settings::default());
+    place.environment = elsewhere.environment();
+    let text = format!(
+        "state.checkpoints.dir: s3p://bucket/cp/\nstate.savepoints.dir: s3://bucket/sp\n\
+         dstl.dfs.base-path: s3://bucket/never-written\nhigh-availability.storageDir: s3a://bucket/ha\n\
+         s3.endpoint: {}\ns3.access-key: flinks\ns3.secret-key: hunter2\n",
+        simulator.endpoint()
+    );
+    for name in ["old/flink-conf.yaml", "new/config.yaml"] {
+        let file = place.write(name, &text);
+        place.run(&["orphans", "--flink-conf", &file]).lists(0, &[&running.orphan]);
+        let run = place.run(&["orphans", "--complete", "--flink-conf", &name[..4]]);
+        assert!(!run.lists(0, &[&running.orphan, &garbage]).stderr.contains("hunter2"));
+        let checkpoint = place.path(&format!("{}/chk-99", running.job));
+        place
+            .run(&["inspect", "--files", &checkpoint, "--flink-conf", &file])
+            .lists(0, &[&running.live]);
+    }
+    place
+        .run(&["orphans", "--flink-conf", "new", "--endpoint", elsewhere.endpoint()])
+        .fails(3, "no Flink data");
+}
+
+#[test]
+fn several_configurations_add_up_and_a_long_timeout_raises_the_grace() {
+    let mut fleet = Fleet::new();
+    let [a, b] = ["a", "b"].map(|cluster| {
+        let id = fleet.ids.job();
+        fleet.running_in(&format!("{cluster}/{id}"))
+    });
+    let place = fleet.on_disk();
+    let conf = |cluster: &str, timeout| {
+        let text = format!(
+            "execution.checkpointing:\n  dir: file://{}\n  timeout: {timeout}",
+            place.path(cluster)
+        );
+        place.write(&format!("{cluster}/config.yaml"), &text)
+    };
+    let run = |timeout| {
+        place.run(&[
+            "orphans",
+            "--flink-conf",
+            &conf("a", "10 min"),
+            "--flink-conf",
+            &conf("b", timeout),
+        ])
+    };
+    assert!(!run("8 h").lists(0, &[&a.orphan, &b.orphan]).stderr.contains("raised"));
+    run("4 d").lists(0, &[]).says("--grace is raised to 12d");
+    run("soon").fails(2, "execution.checkpointing.timeout is not a duration");
+}
+
+#[test]
+fn with_an_entropy_key_the_random_prefixes_are_scanned_too() {
+    let mut fleet = Fleet::new();
+    let job = fleet.ids.job();
+    let [live, garbage] = ["Ab3x", "zz90"]
+        .map(|random| fleet.file(&format!("flink/{random}/cp/{job}"), "shared", 9 * DAY));
+    fleet.checkpoint(&format!("flink/cp/{job}"), 1, &[&live], DAY);
+    let (place, _simulator) = fleet.on_s3();
+    place.write(
+        "config.yaml",
+        "s3.entropy.key: _entropy_\nstate.checkpoints.dir: s3://bucket/flink/_entropy_/cp",
+    );
+    place.run(&["orphans", "--complete", "--flink-conf", "."]).lists(0, &[&garbage]);
+}
+
+#[test]
+fn a_local_folder_that_this_machine_lacks_stops_complete() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let place = fleet.on_disk();
+    place.write(
+        "config.yaml",
+        &format!("state.checkpoints.dir: {}\nstate.savepoints.dir: /not/mounted", place.root),
+    );
+    let orphans = |flags: &[&str]| place.run(&[&["orphans", "--flink-conf", "."], flags].concat());
+    orphans(&[]).lists(0, &[&running.orphan]).says("no Flink data in /not/mounted");
+    orphans(&["--complete"]).fails(3, "--accept-unreadable /not/mounted");
+    orphans(&["--complete", "--accept-unreadable", "/not/mounted"]).lists(0, &[&running.orphan]);
+
+    place.write("config.yaml", "parallelism.default: 1");
+    orphans(&[]).fails(2, "sets no execution.checkpointing.dir");
+}

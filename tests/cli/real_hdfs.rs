@@ -1,0 +1,134 @@
+//! Whole scans against real NameNodes and DataNodes.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use chkscan_testkit::{Cluster, HdfsFolder, Shape, Tree, corpus, generate, service};
+
+use crate::corpus::{check_idle, check_same_as_on_disk, check_written_by_flink};
+use crate::fleet::{FILE_SIZE, Fleet, naming};
+use crate::place::Place;
+
+fn on_plain(tree: &Tree) -> Place {
+    Place::on_hdfs(&HdfsFolder::create(Cluster::Plain, tree))
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn the_corpus_gives_the_same_answers() {
+    corpus::scenarios().for_each(|scenario| check_idle(scenario, on_plain));
+    check_same_as_on_disk(on_plain);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn a_tree_that_flink_wrote_is_found_from_its_configuration_alone() {
+    check_written_by_flink("CHKSCAN_TEST_HDFS_FLINK", &Place::disk(&Tree::default()));
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn every_name_of_a_folder_is_one_root_and_replicas_are_counted() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let folder = HdfsFolder::create(Cluster::Plain, &fleet.tree);
+    let mut place = Place::on_hdfs(&folder);
+    let core_site = format!(
+        "<configuration xmlns:xi='http://www.w3.org/2001/XInclude'><xi:include href='{}/core-site.xml'/>\
+         <property><name>fs.viewfs.mounttable.view.link./flink/state</name><value>{}</value></property>\
+         </configuration>",
+        service("CHKSCAN_TEST_HDFS_CONF"),
+        folder.uri,
+    );
+    place.write("conf/core-site.xml", &core_site);
+    place.environment.push(("HADOOP_CONF_DIR", "conf".into()));
+
+    let (default, short) = (format!("hdfs://{}/", folder.path), format!("hdfs:{}", folder.path));
+    let roots = [&default, &short, "viewfs://view/", "viewfs://view/flink/state"];
+    for root in roots {
+        place.run(&["orphans", root]).lists(0, &[&running.orphan]);
+    }
+    let orphans = &place.scan(&roots)["totals"]["orphan"];
+    assert_eq!(
+        (&orphans["bytes"], &orphans["raw_bytes"]),
+        (&FILE_SIZE.into(), &(3 * FILE_SIZE).into())
+    );
+    assert!(place.run(&["scan", &place.root]).stdout.contains("WITH REPLICAS"));
+
+    let checkpoint = format!("viewfs://view/flink/state/{}/chk-99", running.job);
+    assert_eq!(place.run(&["inspect", &checkpoint, "--format=json"]).json()["file_count"], 1);
+    for wrong in ["typo", &running.live, &format!("{}/below", running.live)] {
+        place.run(&["scan", &place.path(wrong)]).fails(3, "does not exist");
+    }
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn what_is_denied_makes_its_job_unsure() {
+    for part in ["", "chk-99", "chk-99/_metadata"] {
+        let mut fleet = Fleet::new();
+        let (denied, other) = (fleet.running(), fleet.running());
+        let folder = HdfsFolder::create(Cluster::Plain, &fleet.tree);
+        folder.set_permission(&format!("{}/{part}", denied.job), 0o700);
+        let mut place = Place::on_hdfs(&folder);
+        place.environment.push(("HADOOP_USER_NAME", "nobody".into()));
+
+        place.orphans(&[]).lists(1, &[&other.orphan]).says("permission denied");
+        place
+            .orphans(&["--complete"])
+            .fails(3, &format!("--accept-unreadable {}", place.path(&denied.job)));
+        folder.set_permission("", 0o700);
+        place.orphans(&[]).fails(3, "permission denied").says("HADOOP_USER_NAME");
+    }
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn a_metadata_that_is_still_open_makes_only_its_own_job_unsure() {
+    let mut fleet = Fleet::new();
+    let (writing, other) = (fleet.running(), fleet.running());
+    let folder = HdfsFolder::create(Cluster::Plain, &fleet.tree);
+    let _open = folder.start_file(
+        &format!("{}/chk-100/_metadata", writing.job),
+        naming(&[]).encode()[..40].into(),
+    );
+    Place::on_hdfs(&folder).orphans(&["--complete"]).lists(1, &[&other.orphan]).says("cut short");
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn a_failover_in_the_middle_of_a_scan_changes_nothing_and_no_observer_is_asked() {
+    let control = |command: &str| {
+        let mut connection = TcpStream::connect(service("CHKSCAN_TEST_HDFS_HA_CONTROL")).unwrap();
+        writeln!(connection, "{command}").unwrap();
+        let mut answer = String::new();
+        connection.read_to_string(&mut answer).unwrap();
+        answer
+    };
+    let mut generated = generate(Shape::Many, 5000, "hdfs://ha", 2);
+    generated.tree.shrink_to(0);
+    let place = Place::on_hdfs(&HdfsFolder::create(Cluster::HighlyAvailable, &generated.tree));
+    let listed_by_observer = control("listings");
+
+    for flags in [&[][..], &["--complete"]] {
+        let active = control("active");
+        // The tree has 500 folders.
+        control("failover-after 100");
+        assert!(place.orphans(flags).listed(0).iter().eq(&generated.orphans));
+        assert_ne!(control("active"), active);
+    }
+    assert_eq!(control("listings"), listed_by_observer);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn kerberos_takes_a_ticket() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let mut place = Place::on_hdfs(&HdfsFolder::create(Cluster::Kerberized, &fleet.tree));
+    place.orphans(&[]).lists(0, &[&running.orphan]);
+    place.environment.push(("KRB5CCNAME", "FILE:absent".into()));
+    place.orphans(&[]).fails(3, "kinit");
+    place.unset(&["HADOOP_CONF_DIR"]);
+    place.orphans(&[]).fails(3, "HADOOP_CONF_DIR");
+}
