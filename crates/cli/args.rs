@@ -144,7 +144,7 @@ pub(crate) struct StorageArgs {
     /// flink-conf.yaml, or from the folder that holds it
     #[arg(long, value_name = "FILE|DIR")]
     pub(crate) flink_conf: Vec<PathBuf>,
-    /// Read roots and options from a TOML file; the command line wins
+    /// Read roots and options from a TOML file; those on the command line come on top
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
     /// The URL of an S3-compatible store [default: AWS_ENDPOINT_URL]
@@ -157,7 +157,7 @@ pub(crate) struct StorageArgs {
     #[arg(long, value_name = "NAME")]
     pub(crate) profile: Option<String>,
     /// Send no credentials, for a public bucket
-    #[arg(long, alias = "no-sign-request")]
+    #[arg(long, alias = "no-sign-request", conflicts_with = "profile")]
     pub(crate) anonymous: bool,
     /// Agree to pay for the requests to an S3 bucket that asks for that
     #[arg(long)]

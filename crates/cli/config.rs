@@ -2,7 +2,6 @@
 //! defined once, in `args.rs`. Only `[[root]]` tables say what no flag can.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -14,8 +13,6 @@ use toml::{Table, Value};
 use crate::args::Cli;
 use crate::exit::Failure;
 
-/// Real ones have a few KiB.
-const MAX_FILE_BYTES: u64 = 4 << 20;
 const ROOT_KEYS: [&str; 7] =
     ["path", "endpoint", "region", "profile", "anonymous", "requester-pays", "path-style"];
 /// Relative paths in these start at the file's own folder, wherever cron starts the command.
@@ -137,7 +134,7 @@ impl Reader<'_> {
             anonymous: boolean("anonymous")?.unwrap_or(false),
             requester_pays: boolean("requester-pays")?.unwrap_or(false),
             path_style: boolean("path-style")?,
-            keys: None,
+            ..Access::default()
         };
         let path = self.located("roots", text("path")?.ok_or("a [[root]] table has no `path`")?);
         self.roots.push(RootTable { path, access });
@@ -155,15 +152,7 @@ impl Reader<'_> {
 }
 
 fn parse(file: &Path) -> Result<Table, String> {
-    let mut text = String::new();
-    let opened = std::fs::File::open(file).map_err(|error| error.to_string())?;
-    let len = opened
-        .take(MAX_FILE_BYTES + 1)
-        .read_to_string(&mut text)
-        .map_err(|error| error.to_string())?;
-    if len as u64 > MAX_FILE_BYTES {
-        return Err("it is larger than the limit of 4 MiB".into());
-    }
+    let text = chkscan_flink_conf::read_text(file)?;
     // toml's own report quotes the line, which could hold a secret.
     text.parse().map_err(|error: toml::de::Error| {
         let before = text.as_bytes().iter().take(error.span().map_or(0, |span| span.start));

@@ -174,4 +174,5 @@ fn azure_takes_a_connection_string_and_either_spelling() {
     place.environment.push(("AZURE_MSI_ENDPOINT", simulator.endpoint().into()));
     place.root = Simulator::AZURE_URI.into();
     place.orphans(&["wasbs://bucket@chkscantest.blob.core.windows.net/"]).lists(0, &[&orphan]);
+    place.orphans(&["abfss://bucket@other"]).fails(2, "for the account chkscantest, not other");
 }

@@ -104,3 +104,26 @@ fn a_local_folder_that_this_machine_lacks_stops_complete() {
     place.write("config.yaml", "parallelism.default: 1");
     orphans(&[]).fails(2, "sets no execution.checkpointing.dir");
 }
+
+#[test]
+fn an_absent_checkpoint_folder_stops_complete_and_an_implied_root_can_be_excluded() {
+    let mut fleet = Fleet::new();
+    let id = fleet.ids.job();
+    let running = fleet.running_in(&format!("a/{id}"));
+    let (place, _simulator) = fleet.on_s3();
+    place.write(
+        "a/config.yaml",
+        "state.checkpoints.dir: s3://bucket/a\nstate.savepoints.dir: s3://denied/x",
+    );
+    place.write("b/config.yaml", "state.checkpoints.dir: s3://bucket/b");
+    let both = ["orphans", "--flink-conf=a", "--flink-conf=b", "--exclude=s3://denied"];
+    let orphans = |flags: &[&str]| place.run(&[&both, flags].concat());
+    orphans(&[]).lists(0, &[&running.orphan]);
+    orphans(&["--complete"]).fails(3, "s3://bucket/b: it does not exist");
+    orphans(&["--complete", "--accept-unreadable=s3://bucket/b"]).lists(0, &[&running.orphan]);
+
+    for cluster in ["a", "b"] {
+        place.write(&format!("{cluster}/config.yaml"), &format!("env.hadoop.conf.dir: /{cluster}"));
+    }
+    orphans(&[]).fails(2, "two Hadoop configurations");
+}

@@ -260,3 +260,22 @@ fn a_named_file_that_is_not_listed_is_checked_again_with_its_checkpoint() {
     assert_eq!(broken_after(|tree, job, _| roll_over(tree, job, 100, &[])), 0, "subsumed since");
     assert_eq!(broken_after(|_, _, _| {}), 1, "really missing");
 }
+
+/// Such a store answers for a folder that has gone as for an empty one.
+#[test]
+fn a_store_that_is_walked_by_folder_is_listed_again_when_checkpoints_slip_past() {
+    let mut fleet = Fleet::new();
+    let Running { job, live, orphan } = fleet.running();
+    let (_, claimed) = fleet.abandoned();
+    let (mut place, simulator) =
+        Place::simulated(&fleet.tree, Settings { unordered: true, ..Settings::default() });
+    place.root = Simulator::AZURE_URI.into();
+    let is_checkpoint =
+        |call: Call<'_>| matches!(call, Call::List { prefix } if prefix.contains("/chk-"));
+    before(&simulator, is_checkpoint, move |nth, tree| {
+        if nth <= 2 {
+            roll_over(tree, &job, 99 + nth, &[&live, &claimed]);
+        }
+    });
+    place.orphans(&["--complete"]).lists(0, &[&orphan]);
+}

@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use chkscan_flink_conf::{FlinkConf, S3Settings};
 use chkscan_report::text::shown;
-use chkscan_storage::{Access, Environment, Keys, Location, Scheme, Storage, top_of};
+use chkscan_storage::{
+    Access, Environment, Keys, Location, Scheme, Storage, azure_account, top_of,
+};
 
 use crate::args::StorageArgs;
 use crate::config::RootTable;
@@ -34,8 +36,17 @@ impl<'a> Reach<'a> {
             }
             flink.extend(found);
         }
-        let of_flink = flink.iter().find_map(FlinkConf::hadoop_conf_dir);
-        let of_flink = of_flink.map(|folder| ("HADOOP_CONF_DIR".to_owned(), folder.to_owned()));
+        let mut hadoop_folders: Vec<_> =
+            flink.iter().filter_map(FlinkConf::hadoop_conf_dir).collect();
+        hadoop_folders.dedup();
+        if let [first, other, ..] = hadoop_folders[..] {
+            return Err(Failure::Usage(format!(
+                "the Flink configurations use two Hadoop configurations, {first} and {other}; give \
+                 their folders as roots, with one HADOOP_CONF_DIR that knows both clusters"
+            )));
+        }
+        let of_flink =
+            hadoop_folders.pop().map(|folder| ("HADOOP_CONF_DIR".to_owned(), folder.to_owned()));
         let own = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let environment = of_flink.into_iter().chain(own).collect();
@@ -70,23 +81,20 @@ impl<'a> Reach<'a> {
         }
         let mut by_flink = Claims::default();
         for conf in &self.flink {
-            for folder in self.folders(conf.state_folders()?)? {
+            for folder in self.folders(conf.state_folders()?.all)? {
                 by_flink.add(&folder, flink_access(conf, &folder)?)?;
             }
         }
 
         let mut access = HashMap::new();
         for top in paths.iter().map(|path| top_of(path)) {
-            let table = by_table.0.get(top);
-            let flink = match (by_flink.0.get(top), &self.flink[..]) {
-                // A cluster uses its settings for every bucket.
-                (None, [only]) if table.is_none() => flink_access(only, top)?,
-                (claimed, _) => claimed.cloned().unwrap_or_default(),
+            let table = by_table.0.get(top).cloned().unwrap_or_default();
+            let flink = match by_flink.0.get(top) {
+                Some(claimed) => claimed.clone(),
+                None if table.endpoint.is_none() => self.common_flink_access(top)?,
+                None => Access::default(),
             };
-            access.insert(
-                top.to_vec(),
-                table.cloned().unwrap_or_default().or(&self.flag_access(top)).or(&flink),
-            );
+            access.insert(top.to_vec(), table.or(&self.flag_access(top)).or(&flink));
         }
         Ok(Arc::new(Storage::new(chkscan_storage::Options {
             concurrency: self.args.concurrency.map(usize::from),
@@ -95,6 +103,14 @@ impl<'a> Reach<'a> {
             environment: self.environment.clone(),
             access,
         })))
+    }
+
+    /// A cluster uses its settings for every bucket, so they count if all clusters agree.
+    fn common_flink_access(&self, top: &[u8]) -> Result<Access, Failure> {
+        let mut all: Vec<_> =
+            self.flink.iter().map(|conf| flink_access(conf, top)).collect::<Result<_, _>>()?;
+        all.dedup();
+        Ok(all.pop().filter(|_| all.is_empty()).unwrap_or_default())
     }
 
     fn flag_access(&self, top: &[u8]) -> Access {
@@ -110,8 +126,8 @@ impl<'a> Reach<'a> {
 
 fn flink_access(conf: &FlinkConf, path: &[u8]) -> Result<Access, Failure> {
     Ok(match Scheme::and_authority(path) {
-        (Scheme::S3, _) => {
-            let S3Settings { endpoint, region, path_style, keys } = conf.s3()?;
+        (Scheme::S3, bucket) => {
+            let S3Settings { endpoint, region, path_style, keys } = conf.s3(&bucket)?;
             let (path_style, keys) = (
                 endpoint.as_ref().map(|_| path_style),
                 keys.map(|(id, secret)| Keys { id, secret }),
@@ -119,11 +135,8 @@ fn flink_access(conf: &FlinkConf, path: &[u8]) -> Result<Access, Failure> {
             Access { endpoint, region, path_style, keys, ..Access::default() }
         }
         (Scheme::Azure, authority) => {
-            let account = authority.split(['@', '.']).nth(1).unwrap_or_default();
-            let keys = conf
-                .azure_key(account)
-                .map(|secret| Keys { id: account.into(), secret: secret.into() });
-            Access { keys, ..Access::default() }
+            let azure_key = conf.azure_key(azure_account(&authority)).map(Into::into);
+            Access { azure_key, ..Access::default() }
         }
         _ => Access::default(),
     })

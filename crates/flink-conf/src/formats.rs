@@ -14,7 +14,8 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 /// Values by their dotted key, in lower case. Empty values are left out.
 pub(crate) type Values = HashMap<String, String>;
 
-pub(crate) fn read(file: &Path) -> Result<Values, String> {
+/// The text of a small file, less a byte order mark.
+pub fn read_text(file: &Path) -> Result<String, String> {
     let mut text = String::new();
     let opened = std::fs::File::open(file).map_err(|error| error.to_string())?;
     let len = opened
@@ -24,10 +25,16 @@ pub(crate) fn read(file: &Path) -> Result<Values, String> {
     if len as u64 > MAX_FILE_BYTES {
         return Err("it is larger than the limit of 4 MiB".into());
     }
-    let text = text.trim_start_matches('\u{FEFF}');
-    let is_legacy = file
-        .file_name()
-        .is_some_and(|name| name.to_string_lossy().to_lowercase().contains("flink-conf"));
+    Ok(text.trim_start_matches('\u{FEFF}').into())
+}
+
+pub(crate) fn read(file: &Path) -> Result<Values, String> {
+    let text = &read_text(file)?;
+    // `flink-conf.prod.yaml` is in the older format, and `flink-config.yaml` need not be.
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_legacy = name
+        .split_once("flink-conf")
+        .is_some_and(|(_, rest)| !rest.starts_with(char::is_alphabetic));
     let mut values = if is_legacy { legacy(text) } else { yaml(text)? };
     values.retain(|_, value| !value.is_empty());
     Ok(values)

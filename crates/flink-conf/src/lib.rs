@@ -9,7 +9,8 @@ mod settings;
 
 use std::path::PathBuf;
 
-pub use settings::{FlinkConf, S3Settings};
+pub use formats::read_text;
+pub use settings::{FlinkConf, S3Settings, StateFolders};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use {}: {problem}", file.display())]

@@ -31,6 +31,17 @@ pub struct FlinkConf {
     values: Values,
 }
 
+/// The folders in which Flink keeps state.
+#[derive(Debug, Default)]
+pub struct StateFolders {
+    /// Absolute paths or URIs.
+    pub all: Vec<String>,
+    /// Whether the first is the folder for checkpoints.
+    pub has_checkpoints: bool,
+    /// What the user may not expect.
+    pub remarks: Vec<String>,
+}
+
 #[derive(Default)]
 pub struct S3Settings {
     /// With a scheme.
@@ -70,24 +81,40 @@ impl FlinkConf {
         &self.file
     }
 
-    /// The folders in which Flink keeps state, as absolute paths or URIs.
-    pub fn state_folders(&self) -> Result<Vec<String>, Error> {
-        let set = FOLDER_KEYS
-            .iter()
-            .filter_map(|keys| keys.iter().find_map(|key| Some((key, self.get(key)?))));
-        let folder =
-            |(key, value): (&&str, &str)| match value {
-                _ if value.contains("${") || value.contains("{{") => Err(self
-                    .error(format!("{key} holds a placeholder; give the file as Flink gets it"))),
-                _ if value.starts_with('/') => {
-                    let scheme =
-                        self.get("fs.default-scheme").unwrap_or_default().trim_end_matches('/');
-                    Ok(self.above_entropy(&format!("{scheme}{value}")))
-                }
-                _ if value.contains(":/") => Ok(self.above_entropy(value)),
-                _ => Err(self.error(format!("{key} is neither a URI nor an absolute path"))),
-            };
-        set.map(folder).collect()
+    pub fn state_folders(&self) -> Result<StateFolders, Error> {
+        let mut folders = StateFolders::default();
+        for (kind, keys) in FOLDER_KEYS.iter().enumerate() {
+            let mut set = keys.iter().filter_map(|&key| Some((key, self.get(key)?)));
+            let Some((key, value)) = set.next() else { continue };
+            if let Some((older, _)) = set.find(|&(_, other)| other != value) {
+                folders.remarks.push(format!(
+                    "{key} hides {older}; if Flink is older than 1.20, add that folder as a root"
+                ));
+            }
+            let uri = self.absolute(key, value)?;
+            let folder = self.above_entropy(&uri);
+            if folder != uri {
+                folders.remarks.push(format!("{key} has an entropy key, so all that lies above it is scanned, other clusters' jobs included"));
+            }
+            folders.has_checkpoints |= kind == 0;
+            folders.all.push(folder);
+        }
+        Ok(folders)
+    }
+
+    fn absolute(&self, key: &str, value: &str) -> Result<String, Error> {
+        if value.contains("${") || value.contains("{{") {
+            Err(self.error(format!("{key} holds a placeholder; give the file as Flink gets it")))
+        } else if value.starts_with('/') {
+            Ok(format!(
+                "{}{value}",
+                self.get("fs.default-scheme").unwrap_or_default().trim_end_matches('/')
+            ))
+        } else if value.contains(":/") {
+            Ok(value.into())
+        } else {
+            Err(self.error(format!("{key} is neither a URI nor an absolute path")))
+        }
     }
 
     /// Flink puts something random in place of the key for each file, and nothing for `_metadata`.
@@ -105,11 +132,13 @@ impl FlinkConf {
         self.get(TIMEOUT_KEY).map(|text| duration::parse(text).ok_or_else(invalid)).transpose()
     }
 
-    pub fn s3(&self) -> Result<S3Settings, Error> {
+    pub fn s3(&self, bucket: &str) -> Result<S3Settings, Error> {
+        let of_bucket =
+            S3_PREFIXES.map(|prefix| format!("{prefix}bucket.{}.", bucket.to_lowercase()));
         let get = |names: &[&str]| {
-            let mut keys = S3_PREFIXES
-                .iter()
-                .flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
+            let prefixes = of_bucket.iter().map(String::as_str).chain(S3_PREFIXES);
+            let mut keys =
+                prefixes.flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
             keys.find_map(|key| self.get(&key))
         };
         let is =

@@ -9,7 +9,7 @@ fn load(name: &str, text: &str) -> Result<FlinkConf, Error> {
 }
 
 fn folders(text: &str) -> Result<Vec<String>, Error> {
-    load("config.yaml", text)?.state_folders()
+    Ok(load("config.yaml", text)?.state_folders()?.all)
 }
 
 const LEGACY: &str = "\
@@ -52,11 +52,11 @@ fn both_formats_give_the_same_settings_however_they_are_saved() {
         for text in [text.into(), format!("\u{FEFF}{}", text.replace('\n', "\r\n"))] {
             let conf = load(name, &text).unwrap();
             assert_eq!(
-                conf.state_folders().unwrap(),
+                conf.state_folders().unwrap().all,
                 ["s3://b/cp", "s3://b/sp", "s3://b/log", "s3://b/ha"]
             );
             assert_eq!(conf.checkpoint_timeout().unwrap(), Some(Duration::from_secs(1800)));
-            let s3 = conf.s3().unwrap();
+            let s3 = conf.s3("b").unwrap();
             assert_eq!(
                 (s3.endpoint.unwrap().as_str(), s3.path_style),
                 ("https://store:9000", true)
@@ -106,4 +106,23 @@ fn errors_name_the_place_and_never_the_value() {
         assert!(error.contains(words) && !error.contains("hunter2"), "{error}");
     }
     assert!(load("other.yaml", "").err().unwrap().to_string().contains("holds neither"));
+}
+
+#[test]
+fn a_buckets_own_settings_come_first() {
+    let conf = load("config.yaml", "s3.endpoint: all\nfs.s3a.bucket.b.endpoint: own").unwrap();
+    assert_eq!(
+        ["b", "c"].map(|bucket| conf.s3(bucket).unwrap().endpoint.unwrap()),
+        ["https://own", "https://all"]
+    );
+}
+
+#[test]
+fn a_name_that_only_resembles_the_older_one_is_yaml_and_a_hidden_key_is_remarked() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("flink-config.yaml");
+    std::fs::write(&file, YAML).unwrap();
+    let folders = FlinkConf::load(&file).unwrap()[0].state_folders().unwrap();
+    assert_eq!(folders.all.len(), 4);
+    assert!(folders.remarks[0].contains("hides state.checkpoints.dir"));
 }

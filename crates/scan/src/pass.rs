@@ -104,6 +104,7 @@ impl Sink for Pass {
         let excludes = self.shared.coverage.excludes().iter();
         let here = excludes.filter(|exclude| path::parent(exclude) == Some(folder));
         let excluded: Vec<_> = here.map(|exclude| path::folder_name(exclude)).collect();
+        // Asking `around` marks the exclude as met.
         let is_excluded = |name: &[u8]| {
             excluded.contains(&name)
                 && self.shared.excludes.around(&[folder, name, b"/"].concat()).is_some()

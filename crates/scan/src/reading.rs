@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use chkscan_core::{Name, NameSet, NameTable, Time, Trouble, Uuid, layout, path};
 use chkscan_metadata::{Collector, Error as ParseError, Handle, JavaStr, MAGIC};
-use chkscan_storage::{Error, ErrorKind};
+use chkscan_storage::{Error, ErrorKind, Scheme};
 
 /// A file as a listing showed it. The same path can hold another checkpoint later.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,8 +47,10 @@ impl Sighting {
             Err(error) if error.kind == ErrorKind::NotFound => return Content::Gone,
             Err(error) => return unreachable(error.to_string()),
         };
-        // Such a file was replaced since the listing, or the reply lost its end unnoticed.
-        let shrunk = (bytes.len() as u64) < self.size;
+        // Such a file was replaced since the listing, or the reply lost its end unnoticed. On
+        // HDFS it is just still open.
+        let shrunk =
+            (bytes.len() as u64) < self.size && Scheme::and_authority(&self.path).0 != Scheme::Hdfs;
         if self.may_be_foreign() && !bytes.starts_with(&MAGIC) {
             return if shrunk { Content::Gone } else { Content::NotFlinks };
         }

@@ -19,6 +19,7 @@ mod router;
 mod skip;
 mod store;
 
+pub use cloud::azure::account_of as azure_account;
 pub use error::{Error, ErrorKind};
 pub use location::{Location, Scheme, top_of};
 pub use options::{Access, Environment, Keys, Options};

@@ -21,10 +21,10 @@ pub struct Options {
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Access {
     pub endpoint: Option<String>,
-    /// For Azure, the account and its key.
-    pub keys: Option<Keys>,
     pub anonymous: bool,
+    pub azure_key: Option<String>,
     // The rest is for S3 alone.
+    pub keys: Option<Keys>,
     pub region: Option<String>,
     pub profile: Option<String>,
     /// Whether an endpoint of one's own takes the bucket in the path, as it does if unset.
@@ -49,6 +49,7 @@ impl Access {
             keys,
             profile,
             anonymous,
+            azure_key: self.azure_key.or_else(|| other.azure_key.clone()),
             path_style: self.path_style.or(other.path_style.filter(|_| self.endpoint.is_none())),
             endpoint: self.endpoint.or_else(|| other.endpoint.clone()),
             region: self.region.or_else(|| other.region.clone()),
@@ -69,6 +70,12 @@ impl Environment {
     /// The first of `names` that is set.
     pub(crate) fn first(&self, names: &[&str]) -> Option<&str> {
         names.iter().find_map(|name| self.get(name))
+    }
+
+    /// In the words that object_store takes for "yes".
+    pub(crate) fn is_on(&self, name: &str) -> bool {
+        self.get(name)
+            .is_some_and(|value| ["1", "true", "on", "yes", "y"].contains(&&*value.to_lowercase()))
     }
 
     /// The variables whose names start with `prefix`, by their names in lower case.

@@ -51,14 +51,19 @@ impl Store for Storage {
         {
             by_top.entry(top_of(prefix)).or_default().push(prefix.clone());
         }
-        let list = |(top, prefixes): (&[u8], Vec<Vec<u8>>)| {
-            let store = self.store_at(top).map_err(|error| error.listing(&prefixes[0]))?;
+        // One that cannot be reached is to be reported before the others have been listed.
+        let mut stores = Vec::new();
+        for (top, prefixes) in by_top {
+            stores
+                .push((self.store_at(top).map_err(|error| error.listing(&prefixes[0]))?, prefixes));
+        }
+        let list = |(store, prefixes): (Arc<dyn Store>, _)| {
             let part = Listing { prefixes, skip: listing.skip.clone(), only: listing.only };
             store.list(&part, sink.clone())
         };
         std::thread::scope(|scope| {
             let threads: Vec<_> =
-                by_top.into_iter().map(|part| scope.spawn(|| list(part))).collect();
+                stores.into_iter().map(|part| scope.spawn(|| list(part))).collect();
             threads.into_iter().try_for_each(|thread| {
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })

@@ -63,8 +63,8 @@ impl Listing {
 /// Receives a listing, from many threads at once and in no order.
 pub trait Sink: Send + Sync {
     /// Some of the files directly in `folder`. Every folder gets at least one call, also when it
-    /// is empty or denied. Object stores have no folders, so there only those with a key directly
-    /// in them do.
+    /// is empty or denied. Object stores have no folders, so there one with no key directly in it
+    /// may get none.
     fn files(&self, folder: &[u8], entries: &[Entry<'_>]);
 
     /// A folder that may not be read. The listing goes on without it.

@@ -1,11 +1,12 @@
-//! Makes a tree to try chkscan on: in a new folder, or behind the S3 simulator.
+//! Makes a tree to try chkscan on: in a new folder, behind the simulator, or on the test HDFS.
 
 use std::error::Error;
 use std::path::Path;
 
-use chkscan_testkit::{Settings, Shape, Simulator, generate, sample};
+use chkscan_testkit::{Cluster, HdfsFolder, Settings, Shape, Simulator, generate, sample};
 
-const USAGE: &str = "usage: tree sample FOLDER | tree flat|skewed|many OBJECTS FOLDER|--serve";
+const USAGE: &str =
+    "usage: tree sample FOLDER | tree flat|skewed|many OBJECTS FOLDER|--serve|--hdfs";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -16,6 +17,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             if *place == "--serve" {
                 let tree = generate(shape, objects, Simulator::URI, 1).tree;
                 serve(&Simulator::start(tree, Settings::like_s3()));
+            } else if *place == "--hdfs" {
+                let mut tree = generate(shape, objects, "hdfs://elsewhere", 1).tree;
+                tree.shrink_to(0);
+                println!("{}", HdfsFolder::create(Cluster::Plain, &tree).uri);
             } else {
                 let root = format!("file:{}", create(place)?);
                 generate(shape, objects, &root, 1).tree.write_to(Path::new(place))?;

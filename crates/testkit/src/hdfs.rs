@@ -57,7 +57,7 @@ impl HdfsFolder {
         let folder = Self { uri: format!("{default_fs}{path}"), path, environment, client };
         block_on(
             stream::iter(&tree.objects)
-                .for_each_concurrent(32, |(path, object)| folder.put(path, object)),
+                .for_each_concurrent(256, |(path, object)| folder.put(path, object)),
         );
         folder
     }

@@ -55,6 +55,14 @@ impl Advice {
         )
     }
 
+    /// With no cause, since that could quote the key.
+    pub(super) fn unusable_credentials(&self) -> Error {
+        Error::other(format!(
+            "cannot use the {} credentials; check {}",
+            self.service, self.credentials
+        ))
+    }
+
     pub(super) fn no_credentials(&self, error: &(dyn std::error::Error + 'static)) -> Failure {
         // The outer errors can quote a request, and so a token.
         let (service, cause, credentials) = (self.service, root_cause(error), self.credentials);

@@ -1,12 +1,11 @@
 //! Google Cloud Storage, whose XML API lists as S3 does.
 
 use http::header::{AUTHORIZATION, HeaderValue};
-use object_store::RetryConfig;
 use object_store::client::HttpRequest;
 use object_store::gcp::{GcpCredentialProvider, GoogleCloudStorageBuilder, GoogleConfigKey};
 
 use super::s3::S3;
-use super::{Advice, Client, Flaw, Service, endpoint_url, url_below};
+use super::{Advice, Client, Flaw, Service, endpoint_url, few_retries, url_below};
 use crate::error::Error;
 use crate::options::{Access, Options};
 use crate::remote::throttle::Failure;
@@ -40,17 +39,13 @@ pub(crate) fn connect(
     // Google's own clients send an emulator no credentials.
     let anonymous = access.anonymous
         || endpoint.is_none() && emulator.is_some()
-        || builder.get_config_value(&GoogleConfigKey::SkipSignature).is_some_and(|it| it == "true");
+        || options.environment.is_on("GOOGLE_SKIP_SIGNATURE");
     let endpoint = endpoint.or(emulator).or_else(|| endpoint_of_service_account(&builder));
     let endpoint = endpoint_url(endpoint.as_deref().unwrap_or(GOOGLE), &Gcs::ADVICE)?;
 
-    let few_retries = RetryConfig { max_retries: 1, ..RetryConfig::default() };
     let store =
-        (!anonymous).then(|| builder.with_bucket_name(bucket).with_retry(few_retries).build());
-    // The cause could quote the key file.
-    let store = store.transpose().map_err(|_| {
-        Error::other(format!("cannot use the GCS credentials; check {}", Gcs::ADVICE.credentials))
-    })?;
+        (!anonymous).then(|| builder.with_bucket_name(bucket).with_retry(few_retries()).build());
+    let store = store.transpose().map_err(|_| Gcs::ADVICE.unusable_credentials())?;
     let credentials = store.map(|store| store.credentials().clone());
     Client::new(Gcs { bucket_url: url_below(&endpoint, bucket), credentials }, Vec::new(), options)
 }

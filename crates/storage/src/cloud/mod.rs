@@ -15,6 +15,7 @@ mod xml;
 
 use std::fmt::Write;
 
+use object_store::RetryConfig;
 use object_store::client::HttpRequest;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use url::Url;
@@ -83,4 +84,9 @@ fn endpoint_url(text: &str, advice: &Advice) -> Result<Url, Error> {
 
 fn url_below(endpoint: &Url, name: &str) -> String {
     format!("{}/{name}", endpoint.as_str().trim_end_matches('/'))
+}
+
+/// For object_store's requests for a token. The client's own retries come on top.
+fn few_retries() -> RetryConfig {
+    RetryConfig { max_retries: 1, ..RetryConfig::default() }
 }

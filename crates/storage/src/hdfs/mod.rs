@@ -3,7 +3,7 @@
 mod config;
 mod names;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hdfs_native::{Client, ClientBuilder, HdfsError};
 
@@ -17,6 +17,10 @@ use config::HadoopConfig;
 pub(crate) use names::resolve;
 
 const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(8);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+/// As many as Hadoop advises for one nameservice.
+const MOST_NAMENODES: u32 = 5;
 const ACTIVE_ONLY: &str =
     "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider";
 
@@ -35,12 +39,17 @@ pub(crate) async fn connect(authority: &str, options: &Options) -> Result<Hdfs, 
         [] => authority.to_owned(),
         addresses => format!("{authority} ({})", addresses.join(", ")),
     };
+    // One address can stand for several NameNodes, if DNS is to tell which.
+    let by_dns = config.get(&format!("dfs.client.failover.resolve-needed.{authority}")).is_some();
+    let other_namenodes =
+        if by_dns { MOST_NAMENODES - 1 } else { namenodes.len().saturating_sub(1) as u32 };
     let own_settings = [
         // An observer can lag, and would hide the newest checkpoint.
         (format!("dfs.client.failover.proxy.provider.{authority}"), ACTIVE_ONLY.to_owned()),
         // One pass over the NameNodes. The waiting is the throttle's job.
-        ("dfs.client.failover.max.attempts".into(), namenodes.len().saturating_sub(1).to_string()),
-        ("ipc.client.connect.timeout".into(), "3000".into()),
+        ("dfs.client.failover.max.attempts".into(), other_namenodes.to_string()),
+        ("ipc.client.connect.timeout".into(), CONNECT_TIMEOUT.as_millis().to_string()),
+        ("ipc.client.rpc-timeout.ms".into(), CALL_TIMEOUT.as_millis().to_string()),
     ];
     let client = ClientBuilder::new()
         .with_url(format!("hdfs://{authority}"))
@@ -51,17 +60,16 @@ pub(crate) async fn connect(authority: &str, options: &Options) -> Result<Hdfs, 
         .build()
         .map_err(|error| Error::other(format!("cannot use the Hadoop configuration: {error}")))?;
 
-    // From here on, a NameNode that does not answer is failing over and worth waiting for.
     let hdfs = Hdfs {
         client,
         name,
         throttle: Throttle::new(options.namenode_concurrency, options.retry_for),
     };
-    match tokio::time::timeout(FIRST_CONTACT_TIMEOUT, hdfs.client.get_file_info("/")).await {
-        Ok(Ok(_)) => Ok(hdfs),
-        Ok(Err(error)) => Err(hdfs.failure(error).error),
-        Err(_) => Err(hdfs.unreachable("it does not answer")),
-    }
+    // A frozen NameNode takes a whole call's time before the next is asked.
+    let patience = FIRST_CONTACT_TIMEOUT + CALL_TIMEOUT * other_namenodes;
+    let contact = tokio::time::timeout(patience, hdfs.first_contact()).await;
+    contact.unwrap_or_else(|_| Err(hdfs.unreachable("it does not answer")))?;
+    Ok(hdfs)
 }
 
 impl Backend for Hdfs {
@@ -134,6 +142,24 @@ impl Backend for Hdfs {
 }
 
 impl Hdfs {
+    /// A wrong address fails at once. After this, a NameNode that does not answer is failing
+    /// over and worth waiting for.
+    async fn first_contact(&self) -> Result<(), Error> {
+        let began = Instant::now();
+        loop {
+            match self.client.get_file_info("/").await {
+                Ok(_) => return Ok(()),
+                Err(HdfsError::RPCError(class, _))
+                    if class.ends_with("StandbyException")
+                        && began.elapsed() < FIRST_CONTACT_TIMEOUT / 2 =>
+                {
+                    tokio::time::sleep(Duration::from_millis(250)).await;
+                }
+                Err(error) => return Err(self.failure(error).error),
+            }
+        }
+    }
+
     fn unreachable(&self, cause: &str) -> Error {
         Error::other(format!(
             "cannot reach an active NameNode at {}: {cause}; check its RPC address, and HADOOP_CONF_DIR if that is a nameservice",

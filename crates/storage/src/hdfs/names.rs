@@ -16,8 +16,14 @@ pub(crate) fn resolve(
     environment: &Environment,
 ) -> Result<Vec<String>, Error> {
     let config = HadoopConfig::load(environment)?;
+    // Hadoop can also put a view behind `hdfs://`, with the host for the table's name.
+    let host = Some(authority).filter(|it| !it.is_empty()).or(default_authority(&config, "hdfs"));
+    let host = host.and_then(|it| it.split(':').next()).unwrap_or_default();
+    let is_overloaded = config.get("fs.hdfs.impl").is_some_and(|class| class.contains(".View"))
+        && config.under(&format!("fs.viewfs.mounttable.{host}.link")).next().is_some();
     let targets = match scheme {
         "viewfs" => mounts(&config, authority, path)?,
+        _ if is_overloaded => mounts(&config, host, path)?,
         _ => vec![format!("hdfs://{authority}{path}")],
     };
     targets.into_iter().map(|target| one_spelling(&config, target)).collect()
@@ -105,6 +111,7 @@ mod tests {
         <property><name>fs.defaultFS</name><value> hdfs://${main}/ </value></property>
         <property><name>main</name><value>${env.CLUSTER:-prod}</value></property>
         <property><name>loop</name><value>${loop}${loop}</value></property>
+        <property name="fs.hdfs.impl" value="org.apache.hadoop.hdfs.ViewDistributedFileSystem"/>
         <xi:include href="mounts.xml"/>
         <xi:include href="absent.xml"><xi:fallback/></xi:include>
     </configuration>"#;
@@ -148,6 +155,7 @@ mod tests {
         assert_eq!(resolved("viewfs", "view", "/flink").unwrap(), "hdfs://prod/a s3a://bucket/b");
         assert_eq!(resolved("viewfs", "all", "").unwrap(), "hdfs://prod hdfs://nn3:9000/x");
         assert_eq!(resolved("viewfs", "all", "/ab").unwrap(), "hdfs://prod/ab");
+        assert_eq!(resolved("hdfs", "all", "/a/b").unwrap(), "hdfs://nn3:9000/x/b");
         assert!(resolved("viewfs", "view", "/flink/ab").is_err());
     }
 }

@@ -39,7 +39,7 @@ impl<B: Backend> Lister<B> {
     /// Reports the files directly under `prefix`, and returns the folders to go on with.
     async fn visit(self: Arc<Self>, prefix: Vec<u8>, found: Found) -> Result<Vec<Vec<u8>>, Error> {
         let path = self.path(&prefix);
-        let error = match self.read_folder(&prefix).await {
+        let error = match self.read_folder(&prefix, found).await {
             Ok(subfolders) => return Ok(subfolders),
             Err(error) => error,
         };
@@ -55,7 +55,7 @@ impl<B: Backend> Lister<B> {
         Ok(Vec::new())
     }
 
-    async fn read_folder(&self, prefix: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
+    async fn read_folder(&self, prefix: &[u8], found: Found) -> Result<Vec<Vec<u8>>, Error> {
         // These stores take no prefix that ends within a name.
         let folder = split_name(prefix).0;
         let (mut token, mut tokens) = (None::<String>, HashSet::new());
@@ -68,7 +68,8 @@ impl<B: Backend> Lister<B> {
                 page = page.filter_map(|key| key.starts_with(prefix).then(|| key.into()));
             }
             self.report(&page, page.len());
-            if B::HAS_FOLDERS && page.len() == 0 {
+            // On an object store, this is the only trace of a folder that has just gone.
+            if page.len() == 0 && (B::HAS_FOLDERS || matches!(found, Found::InListing)) {
                 self.sink.files(&self.path(folder), &[]);
             }
             subfolders.extend(page.folders);

@@ -90,8 +90,8 @@ fn real_hdfs() {
 #[ignore = "needs `scripts/test-services azure`"]
 fn real_azure() {
     let mut tree = tree();
-    // Azurite turns a backslash into a slash.
-    tree.objects.retain(|path, _| !path.contains('\\'));
+    // Azurite fails to list a name that XML cannot hold, and makes a slash of a backslash.
+    tree.objects.retain(|path, _| !path.contains(['\u{1}', '\\']));
     let began = SystemTime::now() - MINUTE;
     let Bucket { uri, environment } = Bucket::on_azurite(&tree);
     let (storage, base) = (Storage::new(options(environment)), format!("{uri}/"));

@@ -1,21 +1,21 @@
 //! Azure Blob Storage and Data Lake Storage, both through the blob service.
 
 mod reply;
+mod variables;
 
 use http::HeaderValue;
-use object_store::RetryConfig;
 use object_store::azure::{
     AzureAuthorizer, AzureConfigKey, AzureCredentialProvider, MicrosoftAzureBuilder,
 };
 use object_store::client::HttpRequest;
 
-use super::{Advice, Client, Flaw, Service, endpoint_url, parameters, url_below};
+use super::{Advice, Client, Flaw, Service, endpoint_url, few_retries, parameters, url_below};
 use crate::error::Error;
-use crate::options::{Access, Environment, Options};
+use crate::options::{Access, Options};
 use crate::remote::throttle::Failure;
 use crate::remote::{Page, Query};
 
-/// The first that has `startFrom` is 2023-05-03.
+/// For anonymous requests; the signer sets it for others. `startFrom` needs 2023-05-03.
 const API_VERSION: &str = "2023-11-03";
 const AZURITE: &str = "http://127.0.0.1:10000";
 
@@ -33,17 +33,24 @@ pub(crate) fn connect(
     options: &Options,
 ) -> Result<Client<Azure>, Error> {
     let (container, host) = authority.split_once('@').unwrap_or_default();
-    let account = host.split('.').next().unwrap_or_default();
-    let mut builder = from_environment(&options.environment, account);
-    if let Some(keys) = access.keys {
-        builder = builder
-            .with_access_key(keys.secret)
-            .with_config(AzureConfigKey::CredentialType, "access_key");
+    let (account, environment) = (account_of(authority), &options.environment);
+    let anonymous = access.anonymous || environment.is_on("AZURE_SKIP_SIGNATURE");
+    let mut builder = variables::builder(environment);
+    // Another account's endpoint would list a namesake of the container, and its token would leak.
+    if let Some(other) = variables::account(&builder).filter(|other| other != account) {
+        if access.azure_key.is_none() && !anonymous {
+            return Err(Error::usage(format!(
+                "the AZURE_STORAGE_* variables are for the account {other}, not {account}"
+            )));
+        }
+        builder = MicrosoftAzureBuilder::new();
     }
-    let is_set = |key| builder.get_config_value(&key).is_some_and(|value| value == "true");
-    let anonymous = access.anonymous || is_set(AzureConfigKey::SkipSignature);
-    let emulator = is_set(AzureConfigKey::UseEmulator).then(|| {
-        let azurite = options.environment.get("AZURITE_BLOB_STORAGE_URL").unwrap_or(AZURITE);
+    if let Some(key) = access.azure_key {
+        builder =
+            builder.with_access_key(key).with_config(AzureConfigKey::CredentialType, "access_key");
+    }
+    let emulator = environment.is_on("AZURE_STORAGE_USE_EMULATOR").then(|| {
+        let azurite = environment.get("AZURITE_BLOB_STORAGE_URL").unwrap_or(AZURITE);
         format!("{}/{account}", azurite.trim_end_matches('/'))
     });
     let endpoint = access
@@ -54,46 +61,19 @@ pub(crate) fn connect(
         endpoint.unwrap_or_else(|| format!("https://{}", host.replacen(".dfs.", ".blob.", 1)));
     let container_url = url_below(&endpoint_url(&endpoint, &Azure::ADVICE)?, container);
 
-    let few_retries = RetryConfig { max_retries: 1, ..RetryConfig::default() };
     let builder =
-        builder.with_account(account).with_container_name(container).with_retry(few_retries);
-    // The cause could quote the key.
-    let store = (!anonymous).then(|| builder.build()).transpose().map_err(|_| {
-        Error::other(format!(
-            "cannot use the Azure credentials; check {}",
-            Azure::ADVICE.credentials
-        ))
-    })?;
+        builder.with_account(account).with_container_name(container).with_retry(few_retries());
+    let store = (!anonymous)
+        .then(|| builder.build())
+        .transpose()
+        .map_err(|_| Azure::ADVICE.unusable_credentials())?;
     let credentials = store.map(|store| store.credentials().clone());
     Client::new(Azure { account: account.into(), container_url, credentials }, Vec::new(), options)
 }
 
-fn from_environment(environment: &Environment, account: &str) -> MicrosoftAzureBuilder {
-    let mut builder = MicrosoftAzureBuilder::new();
-    let connection = environment.get("AZURE_STORAGE_CONNECTION_STRING").unwrap_or_default();
-    let parts: Vec<_> =
-        connection.split(';').filter_map(|part| part.trim().split_once('=')).collect();
-    if parts.iter().all(|&(name, value)| name != "AccountName" || value == account) {
-        for (name, value) in parts {
-            builder = match name {
-                "AccountKey" => builder.with_access_key(value),
-                "SharedAccessSignature" => builder.with_config(AzureConfigKey::SasKey, value),
-                "BlobEndpoint" => builder.with_endpoint(value.into()),
-                _ => builder,
-            };
-        }
-    }
-    // The first is the Azure CLI's name for the key, and the second App Service's for its IMDS.
-    let other_names = [
-        ("AZURE_STORAGE_KEY", AzureConfigKey::AccessKey),
-        ("IDENTITY_ENDPOINT", AzureConfigKey::MsiEndpoint),
-    ];
-    let others =
-        other_names.into_iter().filter_map(|(name, key)| Some((key, environment.get(name)?)));
-    let known = environment
-        .starting_with("AZURE_")
-        .filter_map(|(name, value)| Some((name.parse().ok()?, value)));
-    others.chain(known).fold(builder, |builder, (key, value)| builder.with_config(key, value))
+/// The account in `container@account.dfs.core.windows.net`.
+pub fn account_of(authority: &str) -> &str {
+    authority.split(['@', '.']).nth(1).unwrap_or_default()
 }
 
 impl Service for Azure {
@@ -151,11 +131,9 @@ impl Service for Azure {
                 .list(&format!("{}&maxresults=2", Self::list_parameters(&query)), reply::read)
                 .await
         };
-        let first = match two_from(b"").await {
-            // The credentials may be good for one folder only, which takes such a namespace.
-            Err(error) if error.kind == crate::ErrorKind::Denied => return Ok(false),
-            first => first?,
-        };
+        // The credentials may be good for one folder only, which takes such a namespace. Any
+        // other cause will show in the listing itself.
+        let Ok(first) = two_from(b"").await else { return Ok(false) };
         let Some(second_key) = first.page.keys().nth(1).filter(|_| !first.is_hierarchical) else {
             return Ok(false);
         };

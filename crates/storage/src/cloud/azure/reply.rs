@@ -117,6 +117,13 @@ mod tests {
     }
 
     #[test]
+    fn a_directory_is_no_file() {
+        let body = WHOLE.replace("<Content-MD5 />", "<ResourceType>directory</ResourceType>");
+        let Reply { page, is_hierarchical } = read(body.as_bytes()).unwrap();
+        assert_eq!((page.len(), page.folders.len(), is_hierarchical), (0, 2, true));
+    }
+
+    #[test]
     fn a_reply_that_only_looks_whole_is_refused() {
         let cut = (3..WHOLE.len()).map(|len| WHOLE[..len].to_owned());
         let changed = [

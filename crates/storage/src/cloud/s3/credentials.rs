@@ -20,6 +20,7 @@ use crate::options::{Access, Environment, Keys};
 
 const FIRST_GUESS_AT_REGION: &str = "us-east-1";
 const RENEW_BEFORE_EXPIRY: Duration = Duration::from_secs(300);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(super) struct Identity {
@@ -118,32 +119,51 @@ pub(super) enum Credentials {
     Renewed(SharedCredentialsProvider, Mutex<Option<Lease>>),
 }
 
+/// The provider's last answer.
 pub(super) struct Lease {
-    credential: Arc<AwsCredential>,
-    renew_at: Option<SystemTime>,
+    answer: Answer,
+    ask_again_at: Option<SystemTime>,
+    expiry: Option<SystemTime>,
 }
 
+type Answer = Result<Arc<AwsCredential>, Arc<CredentialsError>>;
+
 impl Credentials {
-    pub(super) async fn current(&self) -> Result<Arc<AwsCredential>, CredentialsError> {
-        let (provider, mut lease) = match self {
+    pub(super) async fn current(&self) -> Answer {
+        let (provider, mut last) = match self {
             Self::Fixed(credential) => return Ok(credential.clone()),
-            Self::Renewed(provider, lease) => (provider, lease.lock().await),
+            Self::Renewed(provider, last) => (provider, last.lock().await),
         };
-        let now = SystemTime::now();
-        if let Some(valid) = lease.as_ref().filter(|it| it.renew_at.is_none_or(|time| now < time)) {
-            return Ok(valid.credential.clone());
+        let is_ahead = |time: Option<SystemTime>| time.is_none_or(|time| SystemTime::now() < time);
+        if let Some(lease) = last.as_ref().filter(|lease| is_ahead(lease.ask_again_at)) {
+            return lease.answer.clone();
         }
-        let fresh = provider.provide_credentials().await?;
-        let credential = Arc::new(AwsCredential {
+        let lease = match provider.provide_credentials().await {
+            Ok(fresh) => Lease::of(&fresh),
+            // All who waited share this outcome, and the old keys serve while they last.
+            Err(error) => {
+                let ask_again_at = Some(SystemTime::now() + PAUSE_AFTER_FAILURE);
+                match last.take().filter(|old| old.answer.is_ok() && is_ahead(old.expiry)) {
+                    Some(old) => Lease { ask_again_at, ..old },
+                    None => Lease { answer: Err(Arc::new(error)), ask_again_at, expiry: None },
+                }
+            }
+        };
+        last.insert(lease).answer.clone()
+    }
+}
+
+impl Lease {
+    fn of(fresh: &aws_credential_types::Credentials) -> Self {
+        let credential = AwsCredential {
             key_id: fresh.access_key_id().into(),
             secret_key: fresh.secret_access_key().into(),
             token: fresh.session_token().map(Into::into),
-        });
-        let margin = |expiry: SystemTime| {
-            RENEW_BEFORE_EXPIRY.min(expiry.duration_since(now).unwrap_or_default() / 2)
         };
-        let renew_at = fresh.expiry().map(|expiry| expiry - margin(expiry));
-        *lease = Some(Lease { credential: credential.clone(), renew_at });
-        Ok(credential)
+        let left =
+            |expiry: SystemTime| expiry.duration_since(SystemTime::now()).unwrap_or_default();
+        let ask_again_at =
+            fresh.expiry().map(|expiry| expiry - RENEW_BEFORE_EXPIRY.min(left(expiry) / 2));
+        Self { answer: Ok(Arc::new(credential)), ask_again_at, expiry: fresh.expiry() }
     }
 }

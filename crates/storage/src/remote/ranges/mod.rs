@@ -19,8 +19,8 @@ use crate::error::Error;
 
 use planner::{Planner, Range, Step};
 
-/// Sorts after any key that goes on from the same start with another character.
-const HIGHEST_CHARACTER: &str = "\u{10FFFF}";
+/// Sorts after nearly every name, and every store takes it. Keys beyond it are listed and dropped.
+const LATE_NAME: &[u8] = b"~";
 
 pub(super) async fn list<B: Backend>(
     lister: Arc<Lister<B>>,
@@ -59,7 +59,7 @@ impl<B: Backend> Lister<B> {
             range.after = last.to_vec();
             range.token = page.next.clone();
             if let Some(folder) = self.listing.skip.around(&self.path(last)) {
-                let end = [&folder[self.top.len()..], HIGHEST_CHARACTER.as_bytes()].concat();
+                let end = [&folder[self.top.len()..], LATE_NAME].concat();
                 if end > range.after && end.len() <= planner::MAX_KEY_LEN {
                     (range.after, range.token, skipped) = (end, None, true);
                 }
