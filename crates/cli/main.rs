@@ -16,6 +16,10 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use args::Command;
 use exit::{Done, Failure};
 
+/// The HTTP and HDFS clients allocate on one thread and free on another, which glibc is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     raise_open_file_limit();
     exit::report(run())

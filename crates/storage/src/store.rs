@@ -21,7 +21,8 @@ pub trait Store: Send + Sync {
     }
 }
 
-/// Called exactly once, on a rayon thread, so it may do heavy work.
+/// Called exactly once, and never from within `read`. It may do work in proportion to the bytes,
+/// but must not wait for another read.
 pub type OnRead = Box<dyn FnOnce(Result<Vec<u8>, Error>) + Send>;
 
 #[derive(Clone, Copy, Debug)]

@@ -99,7 +99,7 @@ impl<S: Service> Client<S> {
     }
 
     async fn whole_body(&self, response: HttpResponse, at_most: u64) -> Result<Vec<u8>, Failure> {
-        let too_large = || Failure { error: Error::too_large(at_most), retry: Retry::Never };
+        let too_large = || Failure::lasting(Error::too_large(at_most));
         if announced_len(&response) > at_most {
             return Err(too_large());
         }

@@ -85,7 +85,7 @@ impl Context {
         let mut kind = ErrorKind::Other;
         let (retry, cause) = match (status.as_u16(), reply.code.as_str()) {
             (404, "NoSuchKey" | "BlobNotFound") => {
-                return Failure { error: Error::not_found(), retry: Retry::Never };
+                return Failure::lasting(Error::not_found());
             }
             (429 | 503, _) | (_, "SlowDown") => (
                 Retry::Throttled,

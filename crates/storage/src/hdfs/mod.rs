@@ -21,6 +21,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 /// As many as Hadoop advises for one nameservice.
 const MOST_NAMENODES: u32 = 5;
+/// Reads are spread over the DataNodes, so more of them can be under way than NameNode calls.
+const READS_PER_CALL: usize = 4;
 const ACTIVE_ONLY: &str =
     "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider";
 
@@ -28,7 +30,8 @@ pub(crate) struct Hdfs {
     client: Client,
     /// For messages.
     name: String,
-    throttle: Throttle,
+    namenode: Throttle,
+    datanodes: Throttle,
 }
 
 /// `authority` is a nameservice or `host:port`.
@@ -63,7 +66,8 @@ pub(crate) async fn connect(authority: &str, options: &Options) -> Result<Hdfs, 
     let hdfs = Hdfs {
         client,
         name,
-        throttle: Throttle::new(options.namenode_concurrency, options.retry_for),
+        namenode: Throttle::new(options.namenode_concurrency, options.retry_for),
+        datanodes: Throttle::new(READS_PER_CALL * options.namenode_concurrency, options.retry_for),
     };
     // A frozen NameNode takes a whole call's time before the next is asked.
     let patience = FIRST_CONTACT_TIMEOUT + CALL_TIMEOUT * other_namenodes;
@@ -91,7 +95,7 @@ impl Backend for Hdfs {
                 let key = &entry.path.as_bytes()[1..];
                 if entry.path == folder {
                     // The listing of a file is that file.
-                    return Err(Failure { error: Error::not_found(), retry: Retry::Never });
+                    return Err(Failure::lasting(Error::not_found()));
                 } else if entry.isdir {
                     page.folders.push([key, b"/"].concat());
                 } else {
@@ -110,17 +114,18 @@ impl Backend for Hdfs {
             }
             Ok(page)
         };
-        self.throttle.run(attempt).await
+        self.namenode.run(attempt).await
     }
 
     /// A file that is still open reads as far as its last finished block.
     async fn get(&self, key: &[u8], part: Part) -> Result<Vec<u8>, Error> {
         let path = absolute(key)?;
         let attempt = || async {
-            let reader = self.client.read(&path).await.map_err(|error| self.failure(error))?;
-            let len = part.len_to_read(reader.file_length() as u64);
-            let mut bytes =
-                vec![0; len.map_err(|error| Failure { error, retry: Retry::Never })? as usize];
+            let open =
+                || async { self.client.read(&path).await.map_err(|error| self.failure(error)) };
+            let reader = self.namenode.run(open).await.map_err(Failure::lasting)?;
+            let len = part.len_to_read(reader.file_length() as u64).map_err(Failure::lasting)?;
+            let mut bytes = vec![0; len as usize];
             if !bytes.is_empty() {
                 // If the file went just now, its blocks have too, and the next attempt says so.
                 reader.read_range_buf(&mut bytes, 0).await.map_err(|error| Failure {
@@ -133,11 +138,11 @@ impl Backend for Hdfs {
             }
             Ok(bytes)
         };
-        self.throttle.run(attempt).await
+        self.datanodes.run(attempt).await
     }
 
     fn concurrency(&self) -> usize {
-        self.throttle.limit()
+        self.namenode.limit()
     }
 }
 

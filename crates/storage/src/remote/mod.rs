@@ -21,6 +21,9 @@ pub(crate) use page::{Object, Page, Query};
 /// Stores may return empty pages, as S3 does among delete markers, but not for ever.
 const MAX_EMPTY_PAGES: usize = 10_000;
 
+/// Such a file is parsed in less time than it takes to wake another thread.
+const SMALL_FILE: usize = 64 << 10;
+
 /// Never dropped, since the last user of a store can be one of its own tasks.
 static RUNTIME: LazyLock<std::io::Result<Runtime>> =
     LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().enable_all().build());
@@ -64,20 +67,25 @@ impl<B: Backend> Store for Remote<B> {
         let lister = Arc::new(Lister { top, backend, listing: listing.clone(), sink });
         let prefixes =
             listing.prefixes.iter().map(|path| path[self.top.len()..].to_vec()).collect();
-        self.runtime.block_on(async {
-            match self.backend.lists_ranges().await {
+        // As a task, it is woken without a switch of threads.
+        let listing = self.runtime.spawn(async {
+            match lister.backend.lists_ranges().await {
                 Ok(true) => ranges::list(lister, prefixes).await,
                 Ok(false) => folders::list(lister, prefixes).await,
-                Err(error) => Err(error.listing(&self.top)),
+                Err(error) => Err(error.listing(&lister.top)),
             }
-        })
+        });
+        self.runtime.block_on(listing).map_err(crashed)?
     }
 
     fn read(&self, path: &[u8], part: Part, done: OnRead) {
         let (backend, key) = (self.backend.clone(), path[self.top.len()..].to_vec());
         self.runtime.spawn(async move {
             let bytes = backend.get(&key, part).await;
-            rayon::spawn(|| done(bytes));
+            match &bytes {
+                Ok(small) if small.len() <= SMALL_FILE => done(bytes),
+                _ => rayon::spawn(|| done(bytes)),
+            }
         });
     }
 }

@@ -27,6 +27,12 @@ pub(crate) struct Failure {
     pub(crate) retry: Retry,
 }
 
+impl Failure {
+    pub(crate) fn lasting(error: Error) -> Self {
+        Self { error, retry: Retry::Never }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Retry {
     Never,
