@@ -12,7 +12,7 @@ use clap::Parser;
 
 #[derive(Parser)]
 struct Args {
-    /// Run only the cases whose name holds one of these, such as `disk` or `s3/flat`
+    /// Run only the cases whose name holds one of these, such as `hdfs` or `s3/flat`
     filters: Vec<String>,
     /// On HDFS, half as many
     #[arg(long, default_value_t = 1_000_000)]

@@ -179,6 +179,9 @@ fn normalized(table: Table) -> Result<Table, String> {
 
 fn check_keys(table: &Table, known: &[&str], place: &str) -> Result<(), String> {
     let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
+    if ["secret", "password", "token", "access-key"].iter().any(|word| key.contains(word)) {
+        return Err(format!("`{key}` does not belong in this file; put credentials in a profile"));
+    }
     let likeness = |other: &&&str| (strsim::jaro_winkler(key, other) * 100.0) as u32;
     Err(match known.iter().max_by_key(likeness).filter(|best| likeness(best) >= 75) {
         Some(best) => format!("unknown key `{key}`{place}; did you mean `{best}`?"),

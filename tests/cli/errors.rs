@@ -87,7 +87,7 @@ fn a_wrong_endpoint() {
         simulator.on_call(move |_, _| {
             Action::Reply(status, "<!doctype html><title>Console</title>".into())
         });
-        place.orphans(&[]).fails(3, "check that AWS_ENDPOINT_URL or --endpoint points to S3");
+        place.orphans(&[]).fails(3, "--endpoint or a configuration file) points to S3");
     }
 }
 

@@ -127,3 +127,32 @@ fn an_absent_checkpoint_folder_stops_complete_and_an_implied_root_can_be_exclude
     }
     orphans(&[]).fails(2, "two Hadoop configurations");
 }
+
+#[test]
+fn complete_also_reads_the_checkpoint_to_restore_from_and_a_hidden_older_folder() {
+    let mut fleet = Fleet::new();
+    let old = fleet.ids.job();
+    let [restored, hidden, garbage] =
+        [(); 3].map(|()| fleet.file(&format!("cp/{old}"), "shared", 60 * DAY));
+    fleet.checkpoint("kept", 1, &[&restored], 50 * DAY);
+    fleet.checkpoint("older/job", 1, &[&hidden], 50 * DAY);
+    let (place, _simulator) = fleet.on_s3();
+    place.write(
+        "config.yaml",
+        "execution.checkpointing.dir: s3://bucket/cp\nstate.checkpoints.dir: s3://bucket/older\n\
+         execution.savepoint.path: s3://bucket/kept/chk-1/_metadata",
+    );
+    // Only a part of the restored checkpoint's job is scanned, which makes that job unsure.
+    place.run(&["orphans", "--complete", "--flink-conf", "."]).lists(1, &[&garbage]);
+}
+
+#[test]
+fn flinks_hadoop_configuration_is_not_silently_replaced_by_the_variable() {
+    let mut place = Fleet::new().on_disk();
+    place.write(
+        "config.yaml",
+        &format!("env.hadoop.conf.dir: {}\nstate.checkpoints.dir: /cp", place.root),
+    );
+    place.environment.push(("HADOOP_CONF_DIR", ".".into()));
+    place.run(&["scan", "--flink-conf", "."]).fails(2, "two Hadoop configurations");
+}

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use chkscan_flink_conf::{FlinkConf, S3Settings};
@@ -15,6 +16,8 @@ use chkscan_storage::{
 use crate::args::StorageArgs;
 use crate::config::RootTable;
 use crate::exit::{Failure, say};
+
+const HADOOP_CONF_DIR: &str = "HADOOP_CONF_DIR";
 
 pub(crate) struct Reach<'a> {
     args: &'a StorageArgs,
@@ -36,17 +39,8 @@ impl<'a> Reach<'a> {
             }
             flink.extend(found);
         }
-        let mut hadoop_folders: Vec<_> =
-            flink.iter().filter_map(FlinkConf::hadoop_conf_dir).collect();
-        hadoop_folders.dedup();
-        if let [first, other, ..] = hadoop_folders[..] {
-            return Err(Failure::Usage(format!(
-                "the Flink configurations use two Hadoop configurations, {first} and {other}; give \
-                 their folders as roots, with one HADOOP_CONF_DIR that knows both clusters"
-            )));
-        }
         let of_flink =
-            hadoop_folders.pop().map(|folder| ("HADOOP_CONF_DIR".to_owned(), folder.to_owned()));
+            hadoop_conf_dir(&flink)?.map(|folder| (HADOOP_CONF_DIR.to_owned(), folder.to_owned()));
         let own = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let environment = of_flink.into_iter().chain(own).collect();
@@ -121,6 +115,24 @@ impl<'a> Reach<'a> {
         }
         let (endpoint, region, profile) = (endpoint.clone(), region.clone(), profile.clone());
         Access { endpoint, region, profile, requester_pays: *requester_pays, ..for_all }
+    }
+}
+
+/// The Hadoop configuration that Flink's names. With two, `hdfs:///` could mean the wrong cluster.
+fn hadoop_conf_dir(flink: &[FlinkConf]) -> Result<Option<&str>, Failure> {
+    let mut named = flink.iter().filter_map(FlinkConf::hadoop_conf_dir);
+    let Some(first) = named.next() else { return Ok(None) };
+    // The variable may stand in for a folder that exists only on the cluster's machines.
+    let variable = std::env::var(HADOOP_CONF_DIR)
+        .ok()
+        .filter(|it| !it.is_empty() && Path::new(first).exists());
+    let real = |folder: &str| Path::new(folder).canonicalize().unwrap_or(folder.into());
+    match named.map(String::from).chain(variable).find(|other| real(other) != real(first)) {
+        Some(other) => Err(Failure::Usage(format!(
+            "Flink's files and {HADOOP_CONF_DIR} name two Hadoop configurations, {first} and {other}; \
+             use one that knows all the clusters, and give their folders as roots"
+        ))),
+        None => Ok(Some(first)),
     }
 }
 

@@ -50,13 +50,21 @@ impl Roots {
             if !folders.has_checkpoints {
                 say(format_args!("warning: {file} sets no execution.checkpointing.dir"));
             }
-            for (nth, uri) in folders.all.iter().enumerate() {
+            // They matter only for what their checkpoints may name.
+            let possible = folders.possible.iter().filter(|_| args.complete);
+            for (nth, uri) in folders.all.iter().chain(possible).enumerate() {
                 let source = if nth == 0 && folders.has_checkpoints {
                     Source::Implied
                 } else {
                     Source::Incidental
                 };
-                roots.extend(reach.folders([uri])?.into_iter().map(|folder| (folder, source)));
+                let found = reach.folders([uri]).map_err(|failure| match failure {
+                    Failure::Usage(problem) => {
+                        Failure::Usage(format!("cannot use a folder in {file}: {problem}"))
+                    }
+                    other => other,
+                })?;
+                roots.extend(found.into_iter().map(|folder| (folder, source)));
             }
         }
         Ok(Self(roots))

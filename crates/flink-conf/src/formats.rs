@@ -37,13 +37,16 @@ pub(crate) fn read(file: &Path) -> Result<Values, String> {
         .is_some_and(|(_, rest)| !rest.starts_with(char::is_alphabetic));
     let mut values = if is_legacy { legacy(text) } else { yaml(text)? };
     values.retain(|_, value| !value.is_empty());
+    if values.contains_key("apiversion") && values.contains_key("kind") {
+        return Err("it is a Kubernetes manifest; give the Flink configuration inside it".into());
+    }
     Ok(values)
 }
 
 /// Despite its name this is not YAML: `#` always starts a comment, indentation means nothing,
 /// and the last of two equal keys wins.
 fn legacy(text: &str) -> Values {
-    let entries = text.lines().filter_map(|line| {
+    let entries = text.split(['\n', '\r']).filter_map(|line| {
         let (key, value) = line.split('#').next()?.trim().split_once(": ")?;
         let value = value.trim();
         let unquoted =

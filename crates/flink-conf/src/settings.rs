@@ -21,6 +21,7 @@ const FOLDER_KEYS: [&[&str]; 4] = [
         "recovery.zookeeper.storagedir",
     ],
 ];
+const RESTORE_KEYS: [&str; 2] = ["execution.state-recovery.path", "execution.savepoint.path"];
 const TIMEOUT_KEY: &str = "execution.checkpointing.timeout";
 /// Those of the Hadoop and the Presto plugin.
 const S3_PREFIXES: [&str; 4] = ["s3.", "s3a.", "fs.s3a.", "presto.s3."];
@@ -38,6 +39,9 @@ pub struct StateFolders {
     pub all: Vec<String>,
     /// Whether the first is the folder for checkpoints.
     pub has_checkpoints: bool,
+    /// Further places that may hold a checkpoint in use: the one to restore from, and folders
+    /// under an older key that a newer one hides.
+    pub possible: Vec<String>,
     /// What the user may not expect.
     pub remarks: Vec<String>,
 }
@@ -86,10 +90,9 @@ impl FlinkConf {
         for (kind, keys) in FOLDER_KEYS.iter().enumerate() {
             let mut set = keys.iter().filter_map(|&key| Some((key, self.get(key)?)));
             let Some((key, value)) = set.next() else { continue };
-            if let Some((older, _)) = set.find(|&(_, other)| other != value) {
-                folders.remarks.push(format!(
-                    "{key} hides {older}; if Flink is older than 1.20, add that folder as a root"
-                ));
+            // Flink before 1.20 does not know the newer key.
+            for (older, other) in set.filter(|&(_, other)| other != value) {
+                folders.possible.push(self.above_entropy(&self.absolute(older, other)?));
             }
             let uri = self.absolute(key, value)?;
             let folder = self.above_entropy(&uri);
@@ -99,6 +102,9 @@ impl FlinkConf {
             folders.has_checkpoints |= kind == 0;
             folders.all.push(folder);
         }
+        let restored =
+            RESTORE_KEYS.iter().filter_map(|key| self.absolute(key, self.get(key)?).ok());
+        folders.possible.extend(restored.map(|path| path.trim_end_matches("_metadata").into()));
         Ok(folders)
     }
 
@@ -110,6 +116,10 @@ impl FlinkConf {
                 "{}{value}",
                 self.get("fs.default-scheme").unwrap_or_default().trim_end_matches('/')
             ))
+        } else if let Some((path, default)) =
+            value.strip_prefix("hdfs:///").zip(self.get("flink.hadoop.fs.defaultfs"))
+        {
+            Ok(format!("{}/{path}", default.trim_end_matches('/')))
         } else if value.contains(":/") {
             Ok(value.into())
         } else {

@@ -49,7 +49,11 @@ s3:
 #[test]
 fn both_formats_give_the_same_settings_however_they_are_saved() {
     for (name, text) in [("flink-conf.yaml", LEGACY), ("config.yaml", YAML)] {
-        for text in [text.into(), format!("\u{FEFF}{}", text.replace('\n', "\r\n"))] {
+        for text in [
+            text.into(),
+            text.replace('\n', "\r"),
+            format!("\u{FEFF}{}", text.replace('\n', "\r\n")),
+        ] {
             let conf = load(name, &text).unwrap();
             assert_eq!(
                 conf.state_folders().unwrap().all,
@@ -94,11 +98,18 @@ fn a_bare_path_is_on_the_default_file_system() {
 }
 
 #[test]
+fn hadoop_settings_in_flinks_file_say_which_hdfs_is_meant() {
+    let text = "flink.hadoop.fs.defaultFS: hdfs://n:1/\nstate.checkpoints.dir: hdfs:///cp";
+    assert_eq!(folders(text).unwrap(), ["hdfs://n:1/cp"]);
+}
+
+#[test]
 fn errors_name_the_place_and_never_the_value() {
     for (text, words) in [
         ("a: 1\ns3.secret-key: \"hunter2\nb: {", "not valid YAML at line"),
         ("state.checkpoints.dir: s3://${hunter2}/cp", "state.checkpoints.dir holds a placeholder"),
         ("state.checkpoints.dir: hunter2", "neither a URI nor an absolute path"),
+        ("apiVersion: v1\nkind: ConfigMap\ndata: {a: hunter2}", "Kubernetes manifest"),
         (&"[".repeat(100_000), "not valid YAML"),
         (&"#".repeat(5 << 20), "larger than the limit"),
     ] {
@@ -118,11 +129,11 @@ fn a_buckets_own_settings_come_first() {
 }
 
 #[test]
-fn a_name_that_only_resembles_the_older_one_is_yaml_and_a_hidden_key_is_remarked() {
+fn a_name_that_only_resembles_the_older_one_is_yaml_and_a_hidden_key_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("flink-config.yaml");
     std::fs::write(&file, YAML).unwrap();
     let folders = FlinkConf::load(&file).unwrap()[0].state_folders().unwrap();
     assert_eq!(folders.all.len(), 4);
-    assert!(folders.remarks[0].contains("hides state.checkpoints.dir"));
+    assert_eq!(folders.possible, ["s3://b/older-name"]);
 }

@@ -131,7 +131,7 @@ impl Sink for Pass {
     }
 
     fn denied(&self, folder: &[u8]) {
-        self.note_unreachable(folder.to_vec(), "permission denied");
+        self.note_unreachable(folder.to_vec(), "permission denied; run as a user who may read it");
     }
 
     fn vanished(&self, path: &[u8]) {

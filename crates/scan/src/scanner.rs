@@ -37,7 +37,7 @@ pub enum Error {
     Storage(#[from] chkscan_storage::Error),
     #[error("cannot scan {}: permission denied; run as a user who may read it", path::display(.0))]
     RootDenied(Vec<u8>),
-    #[error("cannot scan {}: it does not exist, or is no folder with anything in it; check the path and the endpoint, or name it with --accept-unreadable", path::display(.0))]
+    #[error("cannot scan {}: it does not exist, or is no folder with anything in it; check the path and the store. If it is meant to be empty, name it with --accept-unreadable", path::display(.0))]
     RootMissing(Vec<u8>),
     #[error("the roots hold more than 4 billion files; scan fewer at once")]
     TooManyFiles,

@@ -68,6 +68,13 @@ impl Location {
             }
             return Ok(Self::Local(OsStr::from_bytes(text).into()));
         };
+        if ["sig=", "Signature="].iter().any(|word| {
+            path.contains(&b'?') && memchr::memmem::find(path, word.as_bytes()).is_some()
+        }) {
+            return Err(Error::usage(
+                "a location takes no signed query; for Azure, set AZURE_STORAGE_SAS_TOKEN",
+            ));
+        }
         let remote = |scheme: &str, authority: &[u8], path: &[u8]| {
             let end = path.iter().rposition(|&byte| byte != b'/').map_or(0, |last| last + 1);
             Ok(Self::Remote([scheme.as_bytes(), b"://", authority, &path[..end]].concat()))
@@ -273,6 +280,7 @@ mod tests {
             "ftp://id:hunter2@b/",
             "hdfs://id:hunter2@nn/",
             "wasb://id:hunter2@a",
+            "abfss://c@a/x?sv=1&sig=hunter2",
         ] {
             let error = parse(text).unwrap_err();
             assert_eq!(error.kind, ErrorKind::Usage);

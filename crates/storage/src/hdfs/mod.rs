@@ -194,7 +194,8 @@ impl Hdfs {
                 _,
             )
             | (_, Some("AccessControlException" | "SaslException" | "GSSException")) => {
-                let advice = "for Kerberos, run kinit and set HADOOP_CONF_DIR to the cluster's configuration";
+                let advice =
+                    "check that HADOOP_CONF_DIR is this cluster's, and for Kerberos run kinit";
                 (
                     Retry::Never,
                     Error::other(format!("cannot log in to {}: {cause}; {advice}", self.name)),
@@ -227,6 +228,7 @@ fn first_line(error: &HdfsError) -> String {
     let text = match error {
         HdfsError::PermissionDenied(why) => why.replacen("Permission", "permission", 1),
         HdfsError::IOError(cause) => cause.to_string(),
+        HdfsError::GSSAPIError(_, _, words) => words.clone(),
         other => other.to_string(),
     };
     text.lines().next().unwrap_or_default().trim_end_matches('.').to_owned()

@@ -68,9 +68,10 @@ impl S3 {
 impl Service for S3 {
     const ADVICE: Advice = Advice {
         service: "S3",
-        endpoint: "AWS_ENDPOINT_URL or --endpoint",
-        credentials: "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or the \
-            profile (`aws sso login` renews its session), or use --anonymous",
+        endpoint: "the endpoint (AWS_ENDPOINT_URL, --endpoint or a configuration file)",
+        credentials: "the keys in Flink's configuration, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and \
+            AWS_SESSION_TOKEN, or that the profile in ~/.aws has credentials (`aws sso login` renews \
+            them); or use --anonymous",
         permissions: "s3:ListBucket and s3:GetObject, and for some buckets --requester-pays",
     };
 
