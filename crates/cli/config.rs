@@ -83,12 +83,9 @@ impl Reader<'_> {
                 entries.extend(table);
             }
         }
+        let own = self.all.find_subcommand(self.name).expect("it was parsed from this command");
         for (key, value) in entries {
-            let mut own = commands
-                .iter()
-                .filter(|it| it.get_name() == self.name)
-                .flat_map(|it| it.get_arguments());
-            match own.find(|option| option.get_long() == Some(&key)) {
+            match own.get_arguments().find(|option| option.get_long() == Some(&key)) {
                 Some(option) => self.add_option(option, &key, value)?,
                 None if key == "roots" || key == "root" => {
                     items(value).into_iter().try_for_each(|root| self.add_root(root))?;

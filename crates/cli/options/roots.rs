@@ -36,9 +36,11 @@ impl Roots {
         for given in args.roots.iter().chain(tables.iter().map(|table| &table.path)) {
             match &reach.find(given)?[..] {
                 [location] => roots.push((location.existing_folder()?, Source::Given)),
-                _ => roots.extend(
-                    reach.folders([given])?.into_iter().map(|mount| (mount, Source::Implied)),
-                ),
+                mounts => {
+                    for mount in mounts {
+                        roots.push((mount.folder()?, Source::Implied));
+                    }
+                }
             }
         }
         for conf in &reach.flink {

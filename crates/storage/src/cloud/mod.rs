@@ -58,9 +58,13 @@ pub(crate) trait Service: Send + Sync + Sized + 'static {
     }
 }
 
-/// `first`, then each parameter that has a value.
-fn parameters(first: &str, more: [(&str, &[u8]); 3]) -> String {
-    let mut text = first.to_owned();
+/// `fixed`, then what `query` asks for. Services differ in their names for a token and for a key
+/// to start at.
+fn parameters(fixed: &str, [token, after]: [&str; 2], query: &Query<'_>) -> String {
+    let start = query.token.map_or((after, query.after), |value| (token, value.as_bytes()));
+    let delimiter: &[u8] = if query.by_folder { b"/" } else { b"" };
+    let more = [("prefix", query.prefix), ("delimiter", delimiter), start];
+    let mut text = fixed.to_owned();
     for (name, value) in more.into_iter().filter(|(_, value)| !value.is_empty()) {
         let _ = write!(text, "&{name}={}", percent_encode(value, IN_QUERY));
     }

@@ -89,15 +89,7 @@ impl Service for Azure {
     }
 
     fn list_parameters(query: &Query<'_>) -> String {
-        let start = match query.token {
-            Some(token) => ("marker", token.as_bytes()),
-            None => ("startFrom", query.after),
-        };
-        let delimiter: &[u8] = if query.by_folder { b"/" } else { b"" };
-        parameters(
-            "restype=container&comp=list",
-            [("prefix", query.prefix), ("delimiter", delimiter), start],
-        )
+        parameters("restype=container&comp=list", ["marker", "startFrom"], query)
     }
 
     fn read_page(body: &[u8], query: &Query<'_>) -> Result<Page, Flaw> {

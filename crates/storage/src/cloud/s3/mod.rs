@@ -80,15 +80,7 @@ impl Service for S3 {
     }
 
     fn list_parameters(query: &Query<'_>) -> String {
-        let start = match query.token {
-            Some(token) => ("continuation-token", token.as_bytes()),
-            None => ("start-after", query.after),
-        };
-        let delimiter: &[u8] = if query.by_folder { b"/" } else { b"" };
-        parameters(
-            "list-type=2&encoding-type=url",
-            [("prefix", query.prefix), ("delimiter", delimiter), start],
-        )
+        parameters("list-type=2&encoding-type=url", ["continuation-token", "start-after"], query)
     }
 
     fn read_page(body: &[u8], _: &Query<'_>) -> Result<Page, Flaw> {
