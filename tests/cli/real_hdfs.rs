@@ -132,3 +132,23 @@ fn kerberos_takes_a_ticket() {
     place.unset(&["HADOOP_CONF_DIR"]);
     place.orphans(&[]).fails(3, "HADOOP_CONF_DIR");
 }
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn an_absent_mount_of_a_view_stops_complete() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let mut place = on_plain(&fleet.tree);
+    let absent = format!("{}-absent", place.root);
+    let link = |name, target| {
+        format!("<property name='fs.viewfs.mounttable.view.link./{name}' value='{target}'/>")
+    };
+    let links = link("a", &place.root) + &link("b", &absent);
+    place.write("conf/core-site.xml", &format!("<configuration>{links}</configuration>"));
+    place.environment.push(("HADOOP_CONF_DIR", "conf".into()));
+
+    let orphans = |flags: &[&str]| place.run(&[&["orphans", "viewfs://view/"], flags].concat());
+    orphans(&[]).lists(0, &[&running.orphan]);
+    orphans(&["--complete"]).fails(3, &format!("{absent}: it does not exist"));
+    orphans(&["--complete", "--accept-unreadable", "viewfs://view/b"]).lists(0, &[&running.orphan]);
+}
