@@ -17,3 +17,33 @@ need() {
     fi
     PATH=$PATH:$prefix/bin:$prefix/sbin
 }
+
+# A new machine has no package lists. Other users than root make do with those that there are.
+refresh_apt() {
+    [ "$EUID" -ne 0 ] || apt-get -qq update >&2
+}
+
+# need_debian PACKAGE CHECK...: unless CHECK succeeds, installs Debian's PACKAGE, which only root may do.
+need_debian() {
+    local package=$1
+    if "${@:2}" >/dev/null 2>&1; then return; fi
+    if [ "$EUID" -ne 0 ] || ! command -v apt-get >/dev/null; then
+        echo "$package is missing; install it (on Debian: sudo apt-get install $package)" >&2
+        return 1
+    fi
+    echo "Installing Debian's $package" >&2
+    refresh_apt
+    DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends \
+        "$package" >/dev/null
+}
+
+# need_venv FOLDER PACKAGE==VERSION...: makes FOLDER a Python environment with those packages from PyPI.
+need_venv() {
+    local folder=$1
+    shift
+    [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+    echo "Fetching $* from PyPI" >&2
+    [ -x "$folder/bin/pip" ] || python3 -m venv "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
+    echo "$*" >"$folder/installed"
+}

@@ -15,6 +15,18 @@ stop() {
     rm -rf "$scratch"
 }
 trap stop EXIT
+mkdir "$scratch/bin" "$scratch/tmp"
+PATH=$scratch/bin:$PATH
+
+# wrap NAME COMMAND...: puts NAME on PATH, to run COMMAND with NAME's arguments appended.
+# It needs no variables, as the tests clear the environment of what they run.
+wrap() {
+    local words
+    printf -v words '%q ' "${@:2}"
+    printf '#!%s\nexec %s"$@"\n' "$BASH" "$words" >"$scratch/bin/$1"
+    chmod +x "$scratch/bin/$1"
+    hash -r
+}
 
 # start NAME COMMAND...: runs COMMAND in the background, in a process group that takes in its children.
 start() {
@@ -24,9 +36,9 @@ start() {
     set +m
 }
 
-# wait_for NAME CHECK...: waits up to three minutes for CHECK to succeed, while NAME runs.
+# wait_for NAME CHECK...: waits up to $patience seconds (180) for CHECK to succeed, while NAME runs.
 wait_for() {
-    local deadline=$((SECONDS + 180)) alive=yes
+    local deadline=$((SECONDS + ${patience:-180})) alive=yes
     until "${@:2}"; do
         if [ -z "$alive" ] || ((SECONDS > deadline)); then
             echo "$1 did not become ready:" >&2

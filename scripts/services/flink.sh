@@ -1,18 +1,24 @@
 # shellcheck shell=bash disable=SC2154 # $scratch is from common.sh
-# Has real Flink write checkpoint trees to a service that runs. Needs JDK 17, and Python with pip.
+# Flink 1.20 and Flink 2, each with the jobs of fixtures/java/job/LiveCluster.java. Needs JDK 17, and Python with
+# pip. Exports, for V = 1 and 2:
+#   CHKSCAN_TEST_FLINK_V_REST      http://127.0.0.1:PORT
+#   CHKSCAN_TEST_FLINK_V_OLD_ROOT  the checkpoint folder of the cancelled job, above its id
+#   CHKSCAN_TEST_FLINK_V_OLD_JOB   that id
+#   CHKSCAN_TEST_FLINK_V_NEW_ROOT  the same two for the running job "orders", which uses files of the cancelled one
+#   CHKSCAN_TEST_FLINK_V_NEW_JOB
 
-# start_flink_tree KIND RELEASE: describes the tree in $scratch/flink-KIND, see flink_tree.py.
-start_flink_tree() {
-    mkdir -p "$scratch/tmp"
-    start "flink-$1" env PYTHONPATH=scripts/fixtures TMPDIR="$scratch/tmp" \
-        python3 -B scripts/services/flink_tree.py "$1" "$2" "$scratch/flink-$1"
-}
-
-# Not wait_for: a first run downloads Flink, and the job has a time limit of its own.
-wait_for_flink_tree() {
-    if ! wait "${started[flink-$1]}"; then
-        cat "$scratch/flink-$1.log" >&2
-        return 1
-    fi
-    unset "started[flink-$1]"
-}
+releases=(1.20.0 2.3.0)
+for release in "${releases[@]}"; do
+    # By default a cluster forgets a cancelled job after an hour.
+    start "flink-$release" env TMPDIR="$scratch/tmp" scripts/fixtures/flink-java "$release" LiveCluster \
+        job.old-root="$scratch/flink-$release/old" job.new-root="$scratch/flink-$release/new" job.timeout=150 \
+        jobstore.expiration-time=31536000 web.submit.enable=false
+done
+for release in "${releases[@]}"; do
+    # A first run downloads Flink.
+    patience=1800 wait_for "flink-$release" grep -qs '^READY ' "$scratch/flink-$release.log"
+    read -r _ rest old new < <(grep '^READY ' "$scratch/flink-$release.log")
+    prefix=CHKSCAN_TEST_FLINK_${release%%.*}
+    export "${prefix}_REST=$rest" "${prefix}_OLD_JOB=$old" "${prefix}_NEW_JOB=$new"
+    export "${prefix}_OLD_ROOT=$scratch/flink-$release/old" "${prefix}_NEW_ROOT=$scratch/flink-$release/new"
+done

@@ -42,14 +42,13 @@ class Hdfs:
     def __init__(self) -> None:
         self.root = os.environ["CHKSCAN_TEST_HDFS"] + "/flink"
         self.settings: Settings = {}
-        self.classpath = os.environ["CHKSCAN_TEST_HDFS_CONF"] + ":" + os.environ["CHKSCAN_TEST_HADOOP_CLASSPATH"]
-        os.environ["HADOOP_CLASSPATH"] = self.classpath
-        os.environ["HADOOP_CONF_DIR"] = os.environ["CHKSCAN_TEST_HDFS_CONF"]
+        conf = os.environ["CHKSCAN_TEST_HDFS_CONF"]
+        os.environ["HADOOP_CLASSPATH"] = conf + ":" + os.environ["CHKSCAN_TEST_HADOOP_CLASSPATH"]
+        os.environ["HADOOP_CONF_DIR"] = conf
         os.environ["HADOOP_USER_NAME"] = "chkscan-test"
 
     def shell(self, *args: str) -> str:
-        java = ["java", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp", self.classpath]
-        return output(*java, "org.apache.hadoop.fs.FsShell", *args).decode()
+        return output("hdfs", "dfs", *args).decode()
 
     def files(self) -> set[str]:
         return {line.split()[-1] for line in self.shell("-ls", "-R", self.root).splitlines() if line.startswith("-")}
@@ -64,22 +63,11 @@ class S3:
         self.endpoint = os.environ["CHKSCAN_TEST_S3_ENDPOINT"]
         self.settings: Settings = {
             "s3.endpoint": self.endpoint,
-            "s3.endpoint.region": "us-east-1",
+            "s3.endpoint.region": os.environ["AWS_REGION"],
             "s3.path.style.access": "true",
-            "s3.access-key": "chkscan-test",
-            "s3.secret-key": "chkscan-test-secret",
+            "s3.access-key": os.environ["AWS_ACCESS_KEY_ID"],
+            "s3.secret-key": os.environ["AWS_SECRET_ACCESS_KEY"],
         }
-        # Keeps both clients away from the developer's own account.
-        for name in [name for name in os.environ if name.startswith(("AWS_", "HADOOP_"))]:
-            del os.environ[name]
-        os.environ.update(
-            AWS_ACCESS_KEY_ID="chkscan-test",
-            AWS_SECRET_ACCESS_KEY="chkscan-test-secret",
-            AWS_REGION="us-east-1",
-            AWS_EC2_METADATA_DISABLED="true",
-            AWS_CONFIG_FILE=os.devnull,
-            AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-        )
         self.s5cmd("mb", self.root)
 
     def s5cmd(self, *args: str) -> bytes:

@@ -1,14 +1,14 @@
 # shellcheck shell=bash disable=SC2154 # $scratch and $keytab are from common.sh and kerberos.sh
 # Three HDFS clusters. Exports what hdfs-plain.sh and kerberos.sh do, and:
-#   CHKSCAN_TEST_HDFS_HA_CONF        client settings for hdfs://ha, whose superuser is chkscan-test
+#   CHKSCAN_TEST_HDFS_HA_CONF        client settings for hdfs://ha, whose superuser is chkscan-test; only it has a trash
 #   CHKSCAN_TEST_HDFS_HA_CONTROL     127.0.0.1:PORT, see hdfs/HighAvailability.java
 #   CHKSCAN_TEST_HDFS_KERBEROS_CONF  client settings for the secure cluster, where chkscan-test owns /
 #   CHKSCAN_TEST_HDFS_FLINK          describes a tree that Flink wrote to the plain cluster, see flink_tree.py
 
 # shellcheck source=scripts/services/hdfs-plain.sh
 . scripts/services/hdfs-plain.sh
-# shellcheck source=scripts/services/flink.sh
-. scripts/services/flink.sh
+# shellcheck source=scripts/services/flink-tree.sh
+. scripts/services/flink-tree.sh
 # shellcheck source=scripts/services/kerberos.sh
 . scripts/services/kerberos.sh
 

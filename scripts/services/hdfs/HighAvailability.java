@@ -118,6 +118,8 @@ public class HighAvailability {
                         "dfs.ha.tail-edits.period", "365d",
                         "dfs.ha.log-roll.period", "-1",
                         "dfs.ha.standby.checkpoints", "false",
+                        // A year. At each multiple of it on the clock, .Trash/Current is renamed.
+                        "fs.trash.interval", "525600",
                         "dfs.namenode.audit.loggers", Listings.class.getName()))
                 .nnTopology(new MiniDFSNNTopology().addNameservice(nameservice)).build();
         cluster.transitionToObserver(0);
