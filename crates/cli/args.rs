@@ -7,8 +7,8 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::{Span, SpanRelativeTo};
 
-const EXIT_STATUS: &str = "Exit status: 0 done; 1 done, but a job is unsure and its files were \
-    kept; 2 wrong usage; 3 could not finish, or refused.";
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 done, with a finding, such as a broken checkpoint or \
+    an unsure job; 2 wrong usage; 3 could not finish, or refused.";
 
 /// Finds what Apache Flink checkpoint trees hold, and which files can go. It only reads.
 #[derive(Parser)]
@@ -34,14 +34,32 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  chkscan inspect /data/flink/JOB_ID/chk-42\n  \
         chkscan inspect --files s3://bucket/savepoints/savepoint-1a2b3c-0123456789ab")]
     Inspect(InspectArgs),
+    /// Check that each checkpoint and savepoint has all its files
+    #[command(
+        after_help = "Examples:\n  chkscan verify s3://bucket/checkpoints s3://bucket/savepoints\n  \
+        flink run -s \"$(chkscan verify --latest /data/flink --job JOB_ID)\" job.jar"
+    )]
+    Verify(VerifyArgs),
+    /// Explain a file's verdict, or what a job or checkpoint holds
+    #[command(
+        after_help = "Examples:\n  chkscan why 0f8c2a9e-5d1b-4c7a-9e3f-6b2d8a4c1e70 --index flink.idx\n  \
+        chkscan why /data/flink/JOB_ID /data/flink"
+    )]
+    Why(WhyArgs),
+    /// Write one row per file, for DuckDB, Athena or Spark
+    #[command(after_help = "Examples:\n  chkscan export --index flink.idx -o files.parquet\n  \
+        chkscan export s3://bucket/checkpoints --format jsonl")]
+    Export(ExportArgs),
 }
 
 impl Command {
     pub(crate) fn storage(&self) -> &StorageArgs {
         match self {
-            Self::Scan(ScanArgs { target, .. }) | Self::Orphans(OrphansArgs { target, .. }) => {
-                &target.storage
-            }
+            Self::Scan(ScanArgs { target, .. })
+            | Self::Orphans(OrphansArgs { target, .. })
+            | Self::Verify(VerifyArgs { target, .. })
+            | Self::Why(WhyArgs { target, .. })
+            | Self::Export(ExportArgs { target, .. }) => &target.storage,
             Self::Inspect(args) => &args.storage,
         }
     }
@@ -88,6 +106,52 @@ pub(crate) struct InspectArgs {
     pub(crate) storage: StorageArgs,
 }
 
+#[derive(Args)]
+pub(crate) struct VerifyArgs {
+    /// Print only the newest restorable checkpoint of each job, one path a line
+    #[arg(long)]
+    pub(crate) latest: bool,
+    /// How to write the result
+    #[arg(long, value_enum, ignore_case = true, default_value = "table")]
+    pub(crate) format: SummaryFormat,
+    /// Name every checkpoint and every file at fault, however many
+    #[arg(long)]
+    pub(crate) all: bool,
+    #[command(flatten)]
+    pub(crate) target: TargetArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct WhyArgs {
+    /// A file, by path or bare name; a checkpoint's folder; or a job, by folder or id
+    pub(crate) file: OsString,
+    /// How to write the result
+    #[arg(long, value_enum, ignore_case = true, default_value = "table")]
+    pub(crate) format: SummaryFormat,
+    #[command(flatten)]
+    pub(crate) target: TargetArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct ExportArgs {
+    /// How to write the rows [default: as the name of --output ends, or else csv]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub(crate) format: Option<ExportFormat>,
+    /// Write to this file, which appears whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) target: TargetArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum ExportFormat {
+    Parquet,
+    Csv,
+    #[value(alias = "ndjson")]
+    Jsonl,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum SummaryFormat {
     Table,
@@ -118,6 +182,16 @@ pub(crate) struct TargetArgs {
     /// Leave this folder of unrelated data unread: a full path or URI, or a path below the roots
     #[arg(long = "exclude", value_name = "PREFIX")]
     pub(crate) excludes: Vec<OsString>,
+
+    /// A local file or a URI. With roots: scan only what changed, and update it. Alone: answer from it
+    #[arg(long, value_name = "FILE", help_heading = "Index")]
+    pub(crate) index: Option<OsString>,
+    /// Answer from the index alone, although a configuration file has roots
+    #[arg(long, help_heading = "Index")]
+    pub(crate) offline: bool,
+    /// Overwrite an index that is damaged, from a newer chkscan or of other roots
+    #[arg(long, help_heading = "Index", conflicts_with = "offline")]
+    pub(crate) replace_index: bool,
 
     /// State that the roots hold every checkpoint and savepoint that can refer to their files,
     /// which makes orphans of the unproven ones

@@ -16,7 +16,7 @@ use crate::exit::Failure;
 const ROOT_KEYS: [&str; 7] =
     ["path", "endpoint", "region", "profile", "anonymous", "requester-pays", "path-style"];
 /// Relative paths in these start at the file's own folder, wherever cron starts the command.
-const PATH_KEYS: [&str; 3] = ["roots", "flink-conf", "output"];
+const PATH_KEYS: [&str; 4] = ["roots", "flink-conf", "index", "output"];
 
 pub(crate) struct RootTable {
     pub(crate) path: OsString,

@@ -12,6 +12,12 @@ pub(crate) enum Done {
     WithFinding,
 }
 
+impl Done {
+    pub(crate) fn finding_if(found: bool) -> Self {
+        if found { Self::WithFinding } else { Self::Clean }
+    }
+}
+
 pub(crate) enum Failure {
     Usage(String),
     /// It could not finish, or refuses to. Further lines give details and next steps.

@@ -4,9 +4,11 @@ mod args;
 mod commands;
 mod config;
 mod exit;
+mod index_file;
 mod options;
 mod output;
 mod progress;
+mod refusals;
 mod target;
 
 use std::process::ExitCode;
@@ -31,6 +33,9 @@ fn run() -> Result<Done, Failure> {
         Command::Scan(args) => commands::scan::run(args, &tables),
         Command::Orphans(args) => commands::orphans::run(args, &tables),
         Command::Inspect(args) => commands::inspect::run(args, &tables),
+        Command::Verify(args) => commands::verify::run(args, &tables),
+        Command::Why(args) => commands::why::run(args, &tables),
+        Command::Export(args) => commands::export::run(args, &tables),
     }
 }
 

@@ -1,17 +1,17 @@
 //! Where results go. A file appears whole or not at all.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use chkscan_core::{Uuid, layout};
+use chkscan_core::{Uuid, layout, path};
 use chkscan_report::list::Format;
-use chkscan_storage::Location;
-use tempfile::NamedTempFile;
+use chkscan_report::text::shown;
+use chkscan_storage::{Location, Replacement};
 
 use crate::exit::Failure;
+use crate::index_file::IndexFile;
 
 const BUFFER: usize = 256 << 10;
 
@@ -23,21 +23,17 @@ pub(crate) enum Output {
 }
 
 impl Output {
-    /// Fails now rather than after a long scan if the file cannot be written.
-    pub(crate) fn new(path: Option<PathBuf>) -> Result<Self, Failure> {
+    pub(crate) fn new(path: Option<PathBuf>, index: Option<&IndexFile>) -> Result<Self, Failure> {
         let Some(path) = path.filter(|path| path != Path::new("-")) else {
             return Ok(Self::Stdout);
         };
         let Location::Local(path) = Location::parse(path.as_os_str().as_bytes())? else {
             return Err(Failure::Usage("--output takes a local file".into()));
         };
-        let name = path.file_name().unwrap_or_default().as_bytes();
-        if layout::holds_references(name) || Uuid::parse(name).is_some() && path.exists() {
-            return Err(Failure::Usage(format!(
-                "{} is named like a file of Flink's; write to another",
-                path.display()
-            )));
+        if index.map(IndexFile::path) == Some(&Location::Local(path.clone()).path()?) {
+            return Err(Failure::Usage("--output is the index; write to another file".into()));
         }
+        check_name(path.as_os_str().as_bytes(), path.exists())?;
         match path.metadata() {
             Ok(found) if found.is_dir() => {
                 Err(Failure::Usage(format!("{} is a folder; give a file to write", path.display())))
@@ -45,18 +41,19 @@ impl Output {
             Ok(found) if !found.is_file() || names_a_descriptor(&path) => Ok(Self::Stream(path)),
             _ => {
                 let path = path.canonicalize().unwrap_or(path);
-                draft_beside(&path).map_err(|error| failure(&path.display(), &error))?;
+                check_writable(&path)?;
                 Ok(Self::File(path))
             }
         }
     }
 
+    pub(crate) fn is_terminal(&self) -> bool {
+        matches!(self, Self::Stdout) && io::stdout().is_terminal()
+    }
+
     /// The way to write one path a line here.
     pub(crate) fn lines(&self) -> Format {
-        match self {
-            Self::Stdout if io::stdout().is_terminal() => Format::Screen,
-            _ => Format::Lines,
-        }
+        if self.is_terminal() { Format::Screen } else { Format::Lines }
     }
 
     pub(crate) fn write(
@@ -90,25 +87,26 @@ fn buffered(
 }
 
 fn replace(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let draft = draft_beside(path)?;
-    if let Ok(old) = path.metadata() {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    buffered(draft.as_file(), content)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path).map(drop).map_err(|failed| failed.error)
+    let replacement = Replacement::start(path)?;
+    buffered(replacement.file(), content)?;
+    replacement.finish()
 }
 
-fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    // The umask still applies, as for any new file.
-    let anyone = Permissions::from_mode(0o666);
-    let draft = tempfile::Builder::new()
-        .prefix(".chkscan-unfinished-")
-        .permissions(anyone)
-        .tempfile_in(folder.unwrap_or(Path::new(".")));
-    // tempfile's own message would name the draft.
-    draft.map_err(|error| error.kind().into())
+/// Fails now rather than after a long scan if the file cannot be replaced.
+pub(crate) fn check_writable(path: &Path) -> Result<(), Failure> {
+    Replacement::start(path).map(drop).map_err(|error| failure(&path.display(), &error))
+}
+
+/// Refuses to write where a file of Flink's is, or would be taken for one.
+pub(crate) fn check_name(path: &[u8], exists: bool) -> Result<(), Failure> {
+    let name = path::split(path).1;
+    if layout::holds_references(name) || Uuid::parse(name).is_some() && exists {
+        return Err(Failure::Usage(format!(
+            "{} is named like a file of Flink's; write to another",
+            shown(path)
+        )));
+    }
+    Ok(())
 }
 
 fn failure(target: &dyn std::fmt::Display, error: &io::Error) -> Failure {
@@ -119,4 +117,8 @@ fn failure(target: &dyn std::fmt::Display, error: &io::Error) -> Failure {
         }
         _ => Failure::stopped(format!("cannot write {target}: {error}")),
     }
+}
+
+pub(crate) fn format_by_ending<F: clap::ValueEnum>(file: &Path) -> Option<F> {
+    F::from_str(file.extension()?.to_str()?, true).ok()
 }

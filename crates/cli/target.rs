@@ -1,27 +1,115 @@
-//! From options to judged files, for every command that scans.
+//! From options to judged files, for every command that takes a target.
 
-use chkscan_core::{Doubt, Facts, Job, JobState, Refusal, Time, judge, path};
+use std::sync::Arc;
+
+use chkscan_core::{Facts, Job, JobState, Judgement, Time, judge};
+use chkscan_index::{Census, History, Index, RELEASE};
 use chkscan_report::Selection;
-use chkscan_report::text::{count, shell_word, shown};
-use chkscan_scan::{Request, Scan};
+use chkscan_report::text::{age, count, shown, timestamp};
+use chkscan_scan::{Request, Scan, Stamps};
 
 use crate::exit::{Done, Failure, say};
-use crate::options::Options;
+use crate::index_file::Earlier;
+use crate::options::{Options, Scope, Source};
 use crate::progress;
+use crate::refusals::{describe, refused};
 
-const DOUBTS_SHOWN: usize = 20;
+/// How much a command needs to know of checkpoints that may be broken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rigour {
+    /// Nothing.
+    Verdicts,
+    /// Storage is asked again for the files that they seem to lack.
+    Losses,
+    /// Also, every folder is listed, and checkpoints are looked for twice.
+    Verification,
+}
 
-pub(crate) fn scan(options: &Options) -> Result<Facts, Failure> {
-    options.policy.check(&options.coverage).map_err(refused)?;
-    let request = Request {
-        coverage: options.coverage.clone(),
-        optional_roots: options.optional_roots.clone(),
-        started: Time(jiff::Timestamp::now().as_millisecond()),
-        second_look: options.policy.complete,
+/// Gets the facts, judges them, updates the index, and hands the selected jobs to `show`.
+pub(crate) fn with_selection<T>(
+    options: &Options<'_>,
+    rigour: Rigour,
+    show: impl FnOnce(&Selection<'_>) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    with_history(options, rigour, |selection, _| show(selection))
+}
+
+/// The history ends with this scan, and is empty with no index.
+pub(crate) fn with_history<T>(
+    options: &Options<'_>,
+    rigour: Rigour,
+    show: impl FnOnce(&Selection<'_>, &History) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let (facts, update) = match &options.source {
+        Source::Index(Index { facts, .. }) => {
+            let (when, age) = (timestamp(facts.started), age(facts.started.age_at(now())));
+            say(format_args!("From the index: the scan of {when}, {age} old."));
+            (facts.clone(), None)
+        }
+        Source::Storage(scope) => {
+            options.policy.check(&scope.coverage).map_err(refused)?;
+            let earlier = options.index.as_ref().map(|file| file.read_to_update(&scope.subject));
+            let earlier = earlier.transpose()?;
+            let facts = Arc::new(scan(options, scope, earlier.as_ref(), rigour)?);
+            (facts, earlier.map(|earlier| (scope, earlier)))
+        }
     };
-    let Scan { facts, links, unmet_excludes } = progress::show_while(|progress| {
-        chkscan_scan::scan(options.storage.clone(), request, progress)
+    let judgement = judge(&facts, &options.policy).map_err(refused)?;
+    check_for_flink_data(&judgement)?;
+    let selection = Selection::new(&judgement, &options.jobs).map_err(|name| {
+        Failure::stopped(format!(
+            "no job {name} was found; `chkscan scan --format json` gives each job's id"
+        ))
     })?;
+
+    let history = match (update, &options.source) {
+        (Some((scope, earlier)), _) => {
+            &earlier.update(facts.clone(), &scope.subject, Census::of(&judgement))?
+        }
+        (None, Source::Index(index)) => &index.history,
+        (None, Source::Storage(_)) => &History::default(),
+    };
+    let result = show(&selection, history);
+    // The process is about to end, and freeing a million names one by one only delays that.
+    drop(selection);
+    std::mem::forget(judgement);
+    std::mem::forget(facts);
+    result
+}
+
+pub(crate) fn now() -> Time {
+    Time(jiff::Timestamp::now().as_millisecond())
+}
+
+fn scan(
+    options: &Options<'_>,
+    scope: &Scope,
+    earlier: Option<&Earlier<'_>>,
+    rigour: Rigour,
+) -> Result<Facts, Failure> {
+    let complete = options.policy.complete;
+    // Another release may have read the same bytes differently.
+    let reusable = earlier.and_then(Earlier::index).filter(|index| index.release == RELEASE);
+    let request = Request {
+        coverage: scope.coverage.clone(),
+        optional_roots: scope.optional_roots.clone(),
+        started: now(),
+        second_look: complete || rigour == Rigour::Verification,
+        earlier: reusable.map(|index| index.facts.clone()),
+        stamps: match (earlier, rigour) {
+            (None, _) => Stamps::Unused,
+            (Some(_), Rigour::Verification) => Stamps::Recorded,
+            (Some(_), _) => Stamps::Trusted,
+        },
+    };
+    let Scan { mut facts, links, unmet_excludes } = progress::show_while(|progress| {
+        chkscan_scan::scan(scope.storage.clone(), request, progress)
+    })?;
+    // Only with `--complete` are the roots held to what that needs.
+    facts.second_look &= complete;
+    if rigour != Rigour::Verdicts || earlier.is_some() {
+        chkscan_scan::find_broken(scope.storage.clone(), &mut facts);
+    }
     if let [first, others @ ..] = &links[..] {
         let more =
             if others.is_empty() { String::new() } else { format!(" (and {} more)", others.len()) };
@@ -30,7 +118,7 @@ pub(crate) fn scan(options: &Options) -> Result<Facts, Failure> {
             shown(first)
         ));
     }
-    for (given, folders) in &options.excludes {
+    for (given, folders) in &scope.excludes {
         if folders.iter().all(|folder| unmet_excludes.contains(folder)) {
             let given = given.display();
             say(format_args!(
@@ -41,15 +129,8 @@ pub(crate) fn scan(options: &Options) -> Result<Facts, Failure> {
     Ok(facts)
 }
 
-/// Judges the facts and hands the selected jobs to `show`. Then it says which jobs were unsure.
-pub(crate) fn present(
-    facts: &Facts,
-    options: &Options,
-    show: impl FnOnce(&Selection<'_>) -> Result<(), Failure>,
-) -> Result<Done, Failure> {
-    let judgement = judge(facts, &options.policy).map_err(refused)?;
-
-    let roots = facts.coverage.roots();
+fn check_for_flink_data(judgement: &Judgement<'_>) -> Result<(), Failure> {
+    let roots = judgement.facts.coverage.roots();
     let barren: Vec<_> = roots.iter().filter(|root| !judgement.finds_flink_data_in(root)).collect();
     let names = barren.iter().map(|root| shown(root)).collect::<Vec<_>>().join(", ");
     if barren.len() == roots.len() {
@@ -60,22 +141,19 @@ pub(crate) fn present(
     } else if !barren.is_empty() {
         say(format_args!("warning: no Flink data in {names}"));
     }
+    Ok(())
+}
 
-    let selection = Selection::new(&judgement, &options.jobs).map_err(|name| {
-        Failure::stopped(format!(
-            "no job {name} was found; `chkscan scan --format json` gives each job's id"
-        ))
-    })?;
-    show(&selection)?;
-
-    if options.policy.complete {
-        warn_of_lost_checkpoints(judgement.jobs());
+/// Says which of the selected jobs were unsure.
+pub(crate) fn warn_of_doubts(selection: &Selection<'_>) -> Done {
+    if selection.judgement.policy.complete {
+        warn_of_lost_checkpoints(selection.judgement.jobs());
     }
     let doubts: Vec<_> = selection.doubts().collect();
     for line in describe(&doubts) {
         say(format_args!("warning: {line}"));
     }
-    Ok(if doubts.is_empty() { Done::Clean } else { Done::WithFinding })
+    Done::finding_if(!doubts.is_empty())
 }
 
 /// Such a job is mostly just starting. But Flink also runs on after its `_metadata` was removed.
@@ -92,66 +170,5 @@ fn warn_of_lost_checkpoints(jobs: &[Job]) {
             count(jobs.iter().filter(is_lost).count(), "job"),
             shown(&job.folder),
         ));
-    }
-}
-
-fn describe(doubts: &[&Doubt]) -> Vec<String> {
-    let line = |doubt: &&Doubt| {
-        let folder = shown(&doubt.folder);
-        let part = match shown(&doubt.path[doubt.folder.len()..]) {
-            part if part.is_empty() => part,
-            part => format!("{part}: "),
-        };
-        let advice = if doubt.job.is_none() { "; if it is not Flink's, --exclude it" } else { "" };
-        format!("{folder} is unsure, so its files are kept: {part}{}{advice}", doubt.cause)
-    };
-    let mut lines: Vec<_> = doubts.iter().take(DOUBTS_SHOWN).map(line).collect();
-    if doubts.len() > DOUBTS_SHOWN {
-        let more = doubts.len() - DOUBTS_SHOWN;
-        lines.push(format!("and {more} more; `chkscan scan --format json` names them all"));
-    }
-    lines
-}
-
-fn refused(refusal: Refusal) -> Failure {
-    match refusal {
-        Refusal::InsideJob(job) => Failure::Stopped(
-            "--complete is refused for one job's folder, since a job next to it may need its files"
-                .into(),
-            vec![format!(
-                "Scan the folder above, with any other that holds jobs restored from it, and narrow the output: {} --job {}",
-                shell_word(path::parent(&job).unwrap_or(&job)),
-                shown(path::folder_name(&job)),
-            )],
-        ),
-        Refusal::NoSecondLook => Failure::stopped("--complete needs a scan that was made with it"),
-        Refusal::EmptyRoot(root) => Failure::Stopped(
-            format!(
-                "--complete is refused: no Flink data in {}, which is empty or absent; is a mount missing?",
-                shown(&root)
-            ),
-            vec![format!(
-                "If it is meant to be empty, add: --accept-unreadable {}",
-                shell_word(&root)
-            )],
-        ),
-        Refusal::Unread(doubts) => {
-            let mut folders: Vec<_> =
-                doubts.iter().map(|doubt| shell_word(&doubt.folder)).collect();
-            folders.sort_unstable();
-            folders.dedup();
-            let mut lines = describe(&doubts.iter().collect::<Vec<_>>());
-            lines.push(
-                "Fix that, or if nothing there refers to other jobs' files, name each job itself:"
-                    .into(),
-            );
-            let flags = folders.iter().take(DOUBTS_SHOWN);
-            lines.extend(flags.map(|folder| format!("  --accept-unreadable {folder}")));
-            let unread = count(folders.len(), "folder");
-            let message = format!(
-                "--complete is refused: checkpoints in {unread} went unread and could name any file"
-            );
-            Failure::Stopped(message, lines)
-        }
     }
 }

@@ -117,13 +117,8 @@ fn scan_calls_broken_the_checkpoints_whose_files_are_gone() {
         let broken: BTreeSet<_> =
             broken.map(|it| format!("{}/_metadata", it["checkpoint"].as_str().unwrap())).collect();
 
-        // After a claimed native savepoint the files exist, though not where Flink says.
-        let is_gone = |path: &String| {
-            let name = path.rsplit('/').next().unwrap();
-            !scenario.tree.objects.keys().any(|other| other.ends_with(name))
-        };
         let checkpoints = scenario.expected["checkpoints"].as_array().unwrap().iter();
-        let expected = checkpoints.filter(|it| strings(&it["missing"]).iter().any(is_gone));
+        let expected = checkpoints.filter(|it| !strings(&it["missing"]).is_empty());
         let expected = expected.map(|it| place.path(it["metadata"].as_str().unwrap()));
         assert_eq!(broken, expected.collect(), "{}", scenario.name);
     }

@@ -62,6 +62,10 @@ impl Place {
         file.display().to_string()
     }
 
+    pub(crate) fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.scratch.path().join(name)).unwrap()
+    }
+
     pub(crate) fn unset(&mut self, names: &[&str]) {
         self.environment.retain(|(name, _)| !names.contains(name));
     }
@@ -140,6 +144,13 @@ impl Run {
     #[track_caller]
     pub(crate) fn lists(&self, code: i32, paths: &[&String]) -> &Self {
         assert_eq!(self.listed(code), paths.iter().copied().cloned().collect(), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn prints(&self, code: i32, words: &str) -> &Self {
+        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
+        assert!(self.stdout.contains(words), "no {words:?} in: {}", self.stdout);
         self
     }
 

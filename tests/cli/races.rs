@@ -2,7 +2,7 @@
 
 use chkscan_testkit::{Action, Call, DAY, MINUTE, Settings, Simulator, Tree};
 
-use crate::fleet::{Fleet, Running, naming};
+use crate::fleet::{FILE_SIZE, Fleet, Running, naming};
 use crate::place::Place;
 
 /// Completes a checkpoint, and subsumes the job's others.
@@ -256,7 +256,7 @@ fn broken_after(change: fn(&mut Tree, &str, &str)) -> usize {
 
 #[test]
 fn a_named_file_that_is_not_listed_is_checked_again_with_its_checkpoint() {
-    assert_eq!(broken_after(|tree, _, file| drop(tree.add(file, 1, MINUTE))), 0, "uploaded since");
+    assert_eq!(broken_after(|tree, _, file| drop(tree.add(file, FILE_SIZE, MINUTE))), 0, "uploaded since");
     assert_eq!(broken_after(|tree, job, _| roll_over(tree, job, 100, &[])), 0, "subsumed since");
     assert_eq!(broken_after(|_, _, _| {}), 1, "really missing");
 }

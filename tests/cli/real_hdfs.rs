@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use chkscan_testkit::{Cluster, HdfsFolder, Shape, Tree, corpus, generate, service};
+use chkscan_testkit::{Cluster, DAY, HdfsFolder, MINUTE, Shape, Tree, corpus, generate, service};
 
 use crate::corpus::{check_idle, check_same_as_on_disk, check_written_by_flink};
 use crate::fleet::{FILE_SIZE, Fleet, naming};
@@ -151,4 +151,41 @@ fn an_absent_mount_of_a_view_stops_complete() {
     orphans(&[]).lists(0, &[&running.orphan]);
     orphans(&["--complete"]).fails(3, &format!("{absent}: it does not exist"));
     orphans(&["--complete", "--accept-unreadable", "viewfs://view/b"]).lists(0, &[&running.orphan]);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn the_index_can_live_on_hdfs() {
+    crate::index::check_index_kept_in(|tree| {
+        Place::on_hdfs(&HdfsFolder::create(Cluster::Plain, tree))
+    });
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn a_data_folder_is_listed_again_only_if_its_time_has_moved() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let (folder, shared) =
+        (HdfsFolder::create(Cluster::Plain, &fleet.tree), format!("{}/shared", running.job));
+    let place = Place::on_hdfs(&folder);
+    let rescan = || place.orphans(&["--index", "i"]);
+    let touch = |age| folder.set_time(&running.orphan, age);
+
+    // Within minutes of a change, another could have got the same time.
+    rescan().lists(0, &[&running.orphan]);
+    touch(MINUTE);
+    rescan().lists(0, &[]);
+
+    // Setting a file's time does not move its folder's, so this shows what was not listed.
+    touch(10 * DAY);
+    folder.set_time(&shared, DAY);
+    rescan().lists(0, &[&running.orphan]);
+    touch(MINUTE);
+    rescan().lists(0, &[&running.orphan]);
+
+    fleet.tree = Default::default();
+    let new = fleet.file(&running.job, "shared", 9 * DAY);
+    folder.add(&fleet.tree);
+    rescan().lists(0, &[&new]);
 }

@@ -4,6 +4,7 @@ use chkscan_testkit::{Bucket, Shape, Tree, corpus, generate};
 
 use crate::corpus::{check_idle, check_same_as_on_disk, check_written_by_flink};
 use crate::fleet::Fleet;
+use crate::index::check_index_kept_in;
 use crate::place::Place;
 
 fn on_minio(tree: &Tree) -> Place {
@@ -77,4 +78,10 @@ fn wrong_settings_are_named() {
     place.run(&["scan", &place.path("typo")]).fails(3, "does not exist");
     let checkpoint = place.path(&format!("{}/chk-99", running.job));
     assert_eq!(place.run(&["inspect", &checkpoint, "--format=json"]).json()["file_count"], 1);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
+fn the_index_can_live_in_the_bucket() {
+    check_index_kept_in(on_minio);
 }

@@ -48,9 +48,9 @@ fn the_table_has_a_row_per_job_and_suggests_commands_that_work() {
     assert!(run.stdout.contains("1 checkpoint will not restore"));
 
     let commands = run.stdout.lines().filter_map(|line| line.strip_prefix("  chkscan "));
-    let counts =
-        commands.map(|line| place.run(&line.split(' ').collect::<Vec<_>>()).listed(0).len());
-    assert_eq!(counts.collect::<Vec<_>>(), [185, 185 + 155]);
+    let runs = Vec::from_iter(commands.map(|line| place.run(&Vec::from_iter(line.split(' ')))));
+    runs[0].prints(1, "Likely cause");
+    assert!(runs[1..].iter().map(|run| run.listed(0).len()).eq([185, 185 + 155]));
 }
 
 #[test]

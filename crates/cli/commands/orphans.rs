@@ -8,11 +8,11 @@ use crate::config::RootTable;
 use crate::exit::{Done, Failure, say};
 use crate::options::Options;
 use crate::output::Output;
-use crate::target;
+use crate::target::{self, Rigour};
 
 pub(crate) fn run(args: OrphansArgs, tables: &[RootTable]) -> Result<Done, Failure> {
     let options = Options::new(&args.target, tables)?;
-    let output = Output::new(args.output)?;
+    let output = Output::new(args.output, options.index.as_ref())?;
     let format = match args.format {
         _ if args.null => Format::Nul,
         ListFormat::Lines => output.lines(),
@@ -20,8 +20,7 @@ pub(crate) fn run(args: OrphansArgs, tables: &[RootTable]) -> Result<Done, Failu
         ListFormat::Jsonl => Format::JsonLines,
         ListFormat::Csv => Format::Csv,
     };
-    let facts = target::scan(&options)?;
-    target::present(&facts, &options, |selection| {
+    target::with_selection(&options, Rigour::Verdicts, |selection| {
         let orphans = Orphans::new(selection, format).map_err(|unfit| {
             let others = match format {
                 Format::Nul => "--format jsonl",
@@ -32,7 +31,7 @@ pub(crate) fn run(args: OrphansArgs, tables: &[RootTable]) -> Result<Done, Failu
         })?;
         output.write(|out| orphans.write(out))?;
         say_totals(selection);
-        Ok(())
+        Ok(target::warn_of_doubts(selection))
     })
 }
 

@@ -9,7 +9,7 @@ use crate::config::RootTable;
 use crate::exit::{Done, Failure};
 use crate::options::Options;
 use crate::output::Output;
-use crate::target;
+use crate::target::{self, Rigour};
 
 /// For output that goes to no terminal.
 const DEFAULT_SIZE: (u16, u16) = (40, 120);
@@ -19,9 +19,6 @@ const FEWEST_JOBS: usize = 6;
 
 pub(crate) fn run(args: ScanArgs, tables: &[RootTable]) -> Result<Done, Failure> {
     let options = Options::new(&args.target, tables)?;
-    let mut facts = target::scan(&options)?;
-    chkscan_scan::find_broken(options.storage.clone(), &mut facts);
-
     let (lines, columns) = console::Term::stdout().size_checked().unwrap_or(DEFAULT_SIZE);
     let fitting = usize::from(lines).saturating_sub(OTHER_LINES).max(FEWEST_JOBS);
     let screen = Screen {
@@ -29,12 +26,13 @@ pub(crate) fn run(args: ScanArgs, tables: &[RootTable]) -> Result<Done, Failure>
         jobs: if args.all { usize::MAX } else { fitting },
         arguments: target_as_typed(),
     };
-    target::present(&facts, &options, |selection| {
+    target::with_selection(&options, Rigour::Losses, |selection| {
         let summary = Summary::new(selection);
         Output::Stdout.write(|out| match args.format {
             SummaryFormat::Table => scan_table::write(&summary, &screen, out),
             SummaryFormat::Json => scan_json::write(&summary, out),
-        })
+        })?;
+        Ok(target::warn_of_doubts(selection))
     })
 }
 
@@ -45,7 +43,9 @@ fn target_as_typed() -> String {
     while let Some(word) = typed.next() {
         match word.as_bytes() {
             b"--format" => drop(typed.next()),
-            word if word == b"--all" || word.starts_with(b"--format=") => {}
+            word if word == b"--all"
+                || word == b"--replace-index"
+                || word.starts_with(b"--format=") => {}
             word => words.push(shell_word(word)),
         }
     }

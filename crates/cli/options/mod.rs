@@ -9,12 +9,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chkscan_core::{Coverage, Policy, layout, path};
+use chkscan_index::Index;
 use chkscan_report::text::age;
 use chkscan_storage::Storage;
 
 use crate::args::TargetArgs;
 use crate::config::RootTable;
 use crate::exit::{Failure, say};
+use crate::index_file::IndexFile;
 
 pub(crate) use access::Reach;
 use roots::Roots;
@@ -22,41 +24,63 @@ use roots::Roots;
 /// With concurrent checkpoints a needed file can go unnamed for two timeouts, and a little more.
 const TIMEOUTS_OF_GRACE: u32 = 3;
 
-pub(crate) struct Options {
+pub(crate) struct Options<'a> {
+    pub(crate) reach: Reach<'a>,
+    pub(crate) source: Source,
+    pub(crate) index: Option<IndexFile>,
+    pub(crate) policy: Policy,
+    pub(crate) jobs: Vec<String>,
+}
+
+/// Where the facts come from.
+pub(crate) enum Source {
+    Storage(Scope),
+    Index(Index),
+}
+
+/// What to scan.
+pub(crate) struct Scope {
     pub(crate) coverage: Coverage,
+    /// See [`Index::subject`].
+    pub(crate) subject: Vec<Vec<u8>>,
     /// Roots that may turn out not to exist.
     pub(crate) optional_roots: Vec<Vec<u8>>,
     /// Each `--exclude` as typed, with the folders that it stands for.
     pub(crate) excludes: Vec<(OsString, Vec<Vec<u8>>)>,
-    pub(crate) policy: Policy,
-    pub(crate) jobs: Vec<String>,
     pub(crate) storage: Arc<Storage>,
 }
 
-impl Options {
-    pub(crate) fn new(args: &TargetArgs, tables: &[RootTable]) -> Result<Self, Failure> {
+impl<'a> Options<'a> {
+    pub(crate) fn new(args: &'a TargetArgs, tables: &'a [RootTable]) -> Result<Self, Failure> {
         let reach = Reach::new(&args.storage, tables)?;
-        let mut roots = Roots::new(args, tables, &reach)?;
-        let mut excludes = Vec::new();
-        for given in &args.excludes {
-            excludes.push((given.clone(), roots.exclude(given, &reach, args.complete)?));
-        }
-        excludes.retain(|(_, folders)| !folders.is_empty());
-        let mut accept_unreadable = Vec::new();
-        for given in &args.accept_unreadable {
-            match path::display(given.as_bytes()).to_lowercase() {
-                id if layout::is_job_id(id.as_bytes()) => accept_unreadable.push(id.into()),
-                _ => accept_unreadable.extend(roots.folders_meant(given, &reach)?),
+        let index =
+            args.index.as_ref().map(|given| IndexFile::new(given, args.replace_index, &reach));
+        let index = index.transpose()?;
+        let has_roots = !args.roots.is_empty() || !tables.is_empty() || !reach.flink.is_empty();
+        let usage = |problem: &str| Err(Failure::Usage(problem.into()));
+        let (source, accept_unreadable) = match &index {
+            None if args.offline || args.replace_index => {
+                return usage("--offline and --replace-index need an --index");
             }
-        }
-        let optional_roots = [roots.optional(args.complete), accept_unreadable.clone()].concat();
-        let roots = roots.all();
-        if roots.is_empty() {
-            return Err(Failure::Usage(
-                "there is nothing to scan; give a ROOT, or a --flink-conf or --config that has one"
-                    .into(),
-            ));
-        }
+            Some(_) if !has_roots && (args.replace_index || !args.excludes.is_empty()) => {
+                return usage("--exclude and --replace-index are for a scan; give the roots too");
+            }
+            Some(_) if args.offline && !args.roots.is_empty() => {
+                return usage(
+                    "--offline answers for all that the index holds; leave the roots out, and narrow with --job",
+                );
+            }
+            Some(file) if args.offline || !has_roots => {
+                let index = file.read()?;
+                let accepted =
+                    accepted(args, &Roots::of_index(index.facts.coverage.roots()), &reach)?;
+                (Source::Index(index), accepted)
+            }
+            _ => {
+                let (scope, accepted) = Scope::new(args, tables, &reach)?;
+                (Source::Storage(scope), accepted)
+            }
+        };
 
         let grace = grace(args.grace, &reach)?;
         if grace.min(args.idle) < Duration::from_secs(3600) {
@@ -64,22 +88,55 @@ impl Options {
                 "warning: with --grace or --idle under an hour, files that a running job needs can be listed",
             );
         }
-        Ok(Self {
-            storage: reach.storage(&roots)?,
+        let jobs = args.jobs.iter().map(|job| job.trim().trim_end_matches(['/', '…']).to_owned());
+        let policy = Policy { complete: args.complete, grace, idle: args.idle, accept_unreadable };
+        Ok(Self { reach, source, index, policy, jobs: jobs.collect() })
+    }
+}
+
+impl Scope {
+    /// Also returns what `--accept-unreadable` names.
+    fn new(
+        args: &TargetArgs,
+        tables: &[RootTable],
+        reach: &Reach<'_>,
+    ) -> Result<(Self, Vec<Vec<u8>>), Failure> {
+        let mut roots = Roots::new(args, tables, reach)?;
+        let mut excludes = Vec::new();
+        for given in &args.excludes {
+            excludes.push((given.clone(), roots.exclude(given, reach, args.complete)?));
+        }
+        excludes.retain(|(_, folders)| !folders.is_empty());
+        let (accepted, all) = (accepted(args, &roots, reach)?, roots.all());
+        if all.is_empty() {
+            return Err(Failure::Usage(
+                "there is nothing to scan; give a ROOT or an --index, or a --flink-conf or --config that has one"
+                    .into(),
+            ));
+        }
+        let scope = Self {
+            storage: reach.storage(&all)?,
             coverage: Coverage::new(
-                roots,
+                all,
                 excludes.iter().flat_map(|(_, folders)| folders.clone()).collect(),
             ),
-            optional_roots,
+            subject: roots.subject(),
+            optional_roots: [roots.optional(args.complete), accepted.clone()].concat(),
             excludes,
-            policy: Policy { complete: args.complete, grace, idle: args.idle, accept_unreadable },
-            jobs: args
-                .jobs
-                .iter()
-                .map(|job| job.trim().trim_end_matches(['/', '…']).to_owned())
-                .collect(),
-        })
+        };
+        Ok((scope, accepted))
     }
+}
+
+fn accepted(args: &TargetArgs, roots: &Roots, reach: &Reach<'_>) -> Result<Vec<Vec<u8>>, Failure> {
+    let mut accepted = Vec::new();
+    for given in &args.accept_unreadable {
+        match path::display(given.as_bytes()).to_lowercase() {
+            id if layout::is_job_id(id.as_bytes()) => accepted.push(id.into()),
+            _ => accepted.extend(roots.folders_meant(given, reach)?),
+        }
+    }
+    Ok(accepted)
 }
 
 fn grace(mut grace: Duration, reach: &Reach<'_>) -> Result<Duration, Failure> {

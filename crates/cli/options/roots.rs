@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use chkscan_core::{layout, path};
+use chkscan_core::{Coverage, layout, path};
 use chkscan_report::text::shown;
 use chkscan_storage::Location;
 
@@ -22,6 +22,8 @@ enum Source {
     Implied,
     /// Flink's other folders, which stay unwritten on many clusters.
     Incidental,
+    /// A place that only `--complete` looks at, such as the checkpoint to restore from.
+    Possible,
 }
 
 pub(super) struct Roots(Vec<(Vec<u8>, Source)>);
@@ -57,6 +59,8 @@ impl Roots {
             for (nth, uri) in folders.all.iter().chain(possible).enumerate() {
                 let source = if nth == 0 && folders.has_checkpoints {
                     Source::Implied
+                } else if nth >= folders.all.len() {
+                    Source::Possible
                 } else {
                     Source::Incidental
                 };
@@ -70,6 +74,16 @@ impl Roots {
             }
         }
         Ok(Self(roots))
+    }
+
+    pub(super) fn of_index(roots: &[Vec<u8>]) -> Self {
+        Self(roots.iter().map(|root| (root.clone(), Source::Given)).collect())
+    }
+
+    /// What an index of this scan is an index of, whatever the options.
+    pub(super) fn subject(&self) -> Vec<Vec<u8>> {
+        let lasting = self.0.iter().filter(|(_, source)| *source != Source::Possible);
+        Coverage::new(lasting.map(|(root, _)| root.clone()).collect(), Vec::new()).roots().into()
     }
 
     pub(super) fn all(&self) -> Vec<Vec<u8>> {

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use roaring::RoaringBitmap;
+use chkscan_metadata::Kind;
 
 use crate::coverage::Coverage;
+use crate::layout;
+use crate::references::References;
 use crate::time::Time;
 use crate::tree::Tree;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Facts {
     /// When the scan began. Every age is measured from here.
     pub started: Time,
@@ -18,29 +20,33 @@ pub struct Facts {
     pub tree: Tree,
     /// Every readable `_metadata`, in path order.
     pub checkpoints: Vec<Checkpoint>,
-    /// Files whose UUID is in the bytes of an HA record or of an unreadable `_metadata`.
-    pub mentioned: RoaringBitmap,
+    /// The other files that were read, in path order.
+    pub records: Vec<Record>,
     /// In path order.
     pub problems: Vec<Problem>,
 }
 
+/// Tells a file from another that its path holds later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    pub modified: Time,
+    pub size: u64,
+    /// From the ETag or the like. `None` if the file could change with no trace in this version.
+    pub tag: Option<u32>,
+}
+
 /// A checkpoint or savepoint whose `_metadata` was read.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
     pub folder: Vec<u8>,
-    pub id: u64,
-    /// Size and time of the `_metadata`.
-    pub size: u64,
-    pub modified: Time,
-    pub has_changelog: bool,
+    /// Of the `_metadata`.
+    pub version: Version,
+    pub outline: Outline,
+    pub references: References,
     /// Whether a later look no longer found it. What it names is kept all the same.
     pub subsumed: bool,
-    /// The listed files that it names.
-    pub files: RoaringBitmap,
-    /// How many of its names no listed file bears. That alone does not make it broken.
-    pub unlisted: u64,
-    /// A file that it needs, if one was looked for again and found missing.
-    pub missing: Option<Vec<u8>>,
+    /// Whether storage, asked again, confirmed that it lacks a file.
+    pub broken: bool,
 }
 
 impl Checkpoint {
@@ -48,6 +54,43 @@ impl Checkpoint {
     pub fn is_fresh(modified: Time, scan_started: Time) -> bool {
         modified >= scan_started.minus(Duration::from_secs(3600))
     }
+
+    pub fn metadata_path(&self) -> Vec<u8> {
+        [&self.folder, layout::METADATA].concat()
+    }
+}
+
+/// What a `_metadata` says, apart from its files.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outline {
+    pub id: u64,
+    pub kind: Option<Kind>,
+    pub retained_on_cancellation: Option<bool>,
+    pub has_changelog: bool,
+    /// It holds records that were on their way between tasks, so it is unaligned.
+    pub has_in_flight_data: bool,
+    /// It holds the files of a RocksDB or ForSt database as they are.
+    pub has_database_files: bool,
+    /// The few with the most state, largest first: a name or id, and bytes.
+    pub operators: Vec<(String, u64)>,
+}
+
+/// A file that was read and is no readable checkpoint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub path: Vec<u8>,
+    pub version: Version,
+    pub kind: RecordKind,
+    /// Every UUID in its bytes.
+    pub mentions: References,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RecordKind {
+    HighAvailability,
+    /// Other software also names files `_metadata`.
+    NotFlinks,
+    Troubled(Trouble),
 }
 
 /// Something that the scan could not read or could not be sure of.
@@ -68,4 +111,14 @@ pub enum Trouble {
     CutShort { modified: Time },
     /// The checkpoints in this folder changed under every listing.
     NeverSettled,
+}
+
+impl Trouble {
+    pub fn cause(&self) -> &str {
+        match self {
+            Self::Unreachable(cause) | Self::Unreadable(cause) => cause,
+            Self::CutShort { .. } => "it is empty or cut short",
+            Self::NeverSettled => "its checkpoints changed under every listing",
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chkscan_metadata::{Error, Extent, Handle, Metadata};
 use foldhash::HashSet;
 
-use crate::judgement::Tally;
+use crate::tally::Tally;
 use crate::{layout, path};
 
 #[derive(Debug)]
@@ -87,20 +87,12 @@ fn dependencies(checkpoint: &[u8], files: &BTreeMap<Vec<u8>, u64>) -> Vec<Depend
     let mut jobs: BTreeMap<&[u8], Tally> = BTreeMap::new();
     for (file, &bytes) in files.iter().filter(|(file, _)| !file.starts_with(checkpoint)) {
         let (folder, _) = path::split(file);
-        if let Some(job) = job_around(folder).filter(|&job| !is_same_job(job, own, folder)) {
+        if let Some(job) = layout::job_around(folder).filter(|&job| !is_same_job(job, own, folder))
+        {
             *jobs.entry(job).or_default() += Tally::new(1, bytes, 1);
         }
     }
     jobs.into_iter().map(|(folder, needed)| Dependency { folder: folder.into(), needed }).collect()
-}
-
-/// The job that the path of `folder` suggests.
-fn job_around(folder: &[u8]) -> Option<&[u8]> {
-    path::ancestors(folder).find_map(|folder| match path::folder_name(folder) {
-        name if layout::is_job_part(name) => path::parent(folder),
-        _ if layout::expects_metadata(folder) => Some(folder),
-        _ => None,
-    })
 }
 
 /// A job keeps its id when its tree is moved, and in its changelog and entropy folders. With no

@@ -1,13 +1,13 @@
 //! Applies the rules to every file, and adds up the result.
 
-use std::ops::AddAssign;
-
 use foldhash::HashSet;
+use roaring::{MultiOps, RoaringBitmap};
 
-use crate::facts::{Facts, Trouble};
+use crate::facts::{Checkpoint, Facts, Trouble};
 use crate::jobs::{Doubt, Job, JobId, Jobs};
 use crate::name::Name;
 use crate::rules::{self, Evidence, Policy};
+use crate::tally::Totals;
 use crate::tree::{File, FileId, Folder};
 use crate::verdict::{Reason, Verdict};
 use crate::{Coverage, layout, path};
@@ -40,53 +40,6 @@ impl Policy {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub files: u64,
-    pub bytes: u64,
-    /// Counting each replica.
-    pub raw_bytes: u64,
-}
-
-impl Tally {
-    pub(crate) fn new(files: u64, bytes: u64, replicas: u16) -> Self {
-        Self { files, bytes, raw_bytes: bytes.saturating_mul(replicas.into()) }
-    }
-}
-
-impl AddAssign for Tally {
-    fn add_assign(&mut self, other: Self) {
-        self.files += other.files;
-        self.bytes = self.bytes.saturating_add(other.bytes);
-        self.raw_bytes = self.raw_bytes.saturating_add(other.raw_bytes);
-    }
-}
-
-/// Files and bytes for each reason.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Totals([Tally; Reason::ALL.len()]);
-
-impl Totals {
-    pub fn for_reason(&self, reason: Reason) -> Tally {
-        self.0[reason as usize]
-    }
-
-    /// The sum over the reasons that pass `filter`.
-    pub fn sum(&self, filter: impl Fn(Reason) -> bool) -> Tally {
-        let mut sum = Tally::default();
-        for reason in Reason::ALL.into_iter().filter(|&reason| filter(reason)) {
-            sum += self.for_reason(reason);
-        }
-        sum
-    }
-}
-
-impl AddAssign<&Self> for Totals {
-    fn add_assign(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(sum, more)| *sum += more);
-    }
-}
-
 /// A verdict and a reason for each file of a scan.
 #[derive(Debug)]
 pub struct Judgement<'a> {
@@ -105,6 +58,7 @@ pub fn judge<'a>(facts: &'a Facts, policy: &'a Policy) -> Result<Judgement<'a>, 
         check_complete(facts, policy, &jobs.doubts)?;
     }
     let reference_counts = count_references(facts);
+    let mentioned: RoaringBitmap = facts.records.iter().map(|it| &it.mentions.files).union();
     let with_magic = folders_with_flink_metadata(facts);
 
     let mut reasons = Vec::with_capacity(facts.tree.file_count());
@@ -116,14 +70,14 @@ pub fn judge<'a>(facts: &'a Facts, policy: &'a Policy) -> Result<Judgement<'a>, 
         for (id, file) in folder.files() {
             let evidence = Evidence {
                 area: place.area,
-                named: reference_counts[id as usize] > 0 || facts.mentioned.contains(id),
+                named: reference_counts[id as usize] > 0 || mentioned.contains(id),
                 is_flink_metadata: matches!(&file.name, Name::Other(name) if **name == *layout::METADATA)
                     && (layout::expects_metadata(folder.path())
                         || with_magic.contains(folder.path())),
                 file,
             };
             let reason = rules::decide(&evidence, job, policy, facts.started);
-            totals.0[reason as usize] += Tally::new(1, evidence.file.size, evidence.file.replicas);
+            totals.add(reason, &evidence.file);
             reasons.push(reason);
         }
     }
@@ -154,7 +108,7 @@ fn check_complete(facts: &Facts, policy: &Policy, doubts: &[Doubt]) -> Result<()
 fn count_references(facts: &Facts) -> Vec<u32> {
     let mut counts = vec![0; facts.tree.file_count()];
     for checkpoint in &facts.checkpoints {
-        checkpoint.files.iter().for_each(|id| counts[id as usize] += 1);
+        checkpoint.references.files.iter().for_each(|id| counts[id as usize] += 1);
     }
     counts
 }
@@ -172,6 +126,30 @@ fn folders_with_flink_metadata(facts: &Facts) -> HashSet<&[u8]> {
 impl<'a> Judgement<'a> {
     pub fn jobs(&self) -> &[Job] {
         &self.jobs.all
+    }
+
+    /// The job's checkpoints that were still there when last looked for, in path order.
+    pub fn checkpoints_of(&self, job: JobId) -> impl Iterator<Item = &'a Checkpoint> + use<'a, '_> {
+        let all = &self.facts.checkpoints;
+        self.jobs.all[job].checkpoints.iter().map(|&at| &all[at]).filter(|it| !it.subsumed)
+    }
+
+    /// The job that the folder at this position of the tree belongs to.
+    pub fn job_of_folder(&self, position: usize) -> Option<JobId> {
+        self.jobs.places[position].job
+    }
+
+    /// The same, with a side folder counted as the job that it is a part of.
+    pub fn main_job_of_folder(&self, position: usize) -> Option<JobId> {
+        self.job_of_folder(position).map(|id| self.jobs.all[id].side_of.unwrap_or(id))
+    }
+
+    pub fn reason(&self, file: FileId) -> Reason {
+        self.reasons[file as usize]
+    }
+
+    pub fn verdict(&self, file: FileId) -> Verdict {
+        self.reason(file).verdict(self.policy.complete)
     }
 
     pub fn doubts(&self) -> &[Doubt] {
@@ -200,18 +178,38 @@ impl<'a> Judgement<'a> {
             || self.doubts().iter().any(|doubt| doubt.path.starts_with(root))
     }
 
-    /// Each folder in path order, with the job that it belongs to.
-    pub fn folders(&self) -> impl Iterator<Item = (&'a Folder, Option<JobId>)> {
-        self.facts.tree.folders().iter().zip(self.jobs.places.iter().map(|place| place.job))
+    /// The job that `path` is or lies in.
+    pub fn job_around(&self, path: &[u8]) -> Option<JobId> {
+        let at =
+            |folder: &[u8]| self.jobs().binary_search_by(|job| job.folder[..].cmp(folder)).ok();
+        path::ancestors(path::split(path).0).find_map(at)
     }
 
-    /// The files directly in `folder` that have this verdict.
-    pub fn files_with(
-        &self,
-        verdict: Verdict,
-        folder: &'a Folder,
-    ) -> impl Iterator<Item = (File<'a>, Reason)> {
-        let judged = folder.files().map(|(id, file)| (file, self.reasons[id as usize]));
-        judged.filter(move |(_, reason)| reason.verdict(self.policy.complete) == verdict)
+    pub fn files_with(&self, verdict: Verdict) -> RoaringBitmap {
+        let is_meant = Reason::ALL.map(|reason| reason.verdict(self.policy.complete) == verdict);
+        let byte = |eight: &[Reason]| {
+            eight
+                .iter()
+                .rev()
+                .fold(0, |bits, &reason| bits << 1 | u8::from(is_meant[reason as usize]))
+        };
+        RoaringBitmap::from_lsb0_bytes(0, &Vec::from_iter(self.reasons.chunks(8).map(byte)))
+    }
+
+    /// The files of the folders whose position in the tree passes `filter`.
+    pub fn files_in(&self, filter: impl Fn(usize) -> bool) -> RoaringBitmap {
+        let mut files = RoaringBitmap::new();
+        for (_, folder) in
+            self.facts.tree.folders().iter().enumerate().filter(|&(at, _)| filter(at))
+        {
+            files.insert_range(folder.ids());
+        }
+        files
+    }
+
+    pub fn totals_of(&self, files: &RoaringBitmap) -> Totals {
+        let mut totals = Totals::default();
+        self.facts.tree.files(files).for_each(|(id, _, file)| totals.add(self.reason(id), &file));
+        totals
     }
 }

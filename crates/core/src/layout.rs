@@ -90,3 +90,17 @@ pub fn holds_references(name: &[u8]) -> bool {
 pub fn job_of_metadata(folder: &[u8]) -> &[u8] {
     path::parent(folder).filter(|_| is_job_part(path::folder_name(folder))).unwrap_or(folder)
 }
+
+/// The job that the path of `folder` suggests.
+pub(crate) fn job_around(folder: &[u8]) -> Option<&[u8]> {
+    path::ancestors(folder).find_map(|folder| match path::folder_name(folder) {
+        name if is_job_part(name) => path::parent(folder),
+        _ if expects_metadata(folder) => Some(folder),
+        _ => None,
+    })
+}
+
+/// Whether file merging keeps its physical files in this folder.
+pub fn is_merging_folder(folder: &[u8]) -> bool {
+    path::folder_name(folder).starts_with(b"job_")
+}

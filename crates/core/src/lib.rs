@@ -5,13 +5,17 @@
 //! - [`Facts`] is everything that a scan found, with one bitmap of files per [`Checkpoint`].
 //! - [`judge`] is a pure function of the facts and a [`Policy`]. It finds the [`Job`]s, counts
 //!   references and gives each file a [`Reason`]. The rules themselves are in `rules.rs`.
+//! - A checkpoint's [`Gap`]s and [`Health`] tell whether it restores, and its [`Holding`] what it costs.
 //! - An [`Inspection`] sums up one checkpoint by itself.
 //!
 //! Paths are bytes in their full spelling (`/data/x`, `s3://bucket/x`); see [`path`].
 
+mod class;
 mod coverage;
 mod facts;
+mod holdings;
 mod inspection;
+mod integrity;
 mod jobs;
 mod judgement;
 pub mod layout;
@@ -19,18 +23,23 @@ mod name;
 pub mod path;
 mod references;
 mod rules;
+mod tally;
 mod time;
 mod tree;
 mod verdict;
 
+pub use class::Class;
 pub use coverage::Coverage;
-pub use facts::{Checkpoint, Facts, Problem, Trouble};
+pub use facts::{Checkpoint, Facts, Outline, Problem, Record, RecordKind, Trouble, Version};
+pub use holdings::Holding;
 pub use inspection::{Dependency, Inspection, OperatorState};
+pub use integrity::{Cause, Gap, GapKind, Health};
 pub use jobs::{Doubt, Job, JobId, JobState};
-pub use judgement::{Judgement, Refusal, Tally, Totals, judge};
+pub use judgement::{Judgement, Refusal, judge};
 pub use name::{Name, Uuid};
-pub use references::{Linker, NameSet, NameTable};
+pub use references::{Carrier, Linker, Move, NameSet, NameTable, Reference, References, SourceId};
 pub use rules::Policy;
+pub use tally::{Tally, Totals};
 pub use time::Time;
-pub use tree::{File, FileId, Folder, Tree, TreeBuilder};
+pub use tree::{File, FileId, Files, Folder, Tree, TreeBuilder};
 pub use verdict::{Reason, Verdict};

@@ -52,6 +52,16 @@ impl Uuid {
         })
     }
 
+    #[inline]
+    pub fn from_bits(bits: u128) -> Self {
+        Self((bits >> 64) as u64, bits as u64)
+    }
+
+    #[inline]
+    pub fn bits(self) -> u128 {
+        u128::from(self.0) << 64 | u128::from(self.1)
+    }
+
     pub fn text(self) -> [u8; Self::TEXT_LEN] {
         let mut text = [b'-'; Self::TEXT_LEN];
         for (half, places) in [self.0, self.1].into_iter().zip(&HALVES) {
@@ -63,17 +73,39 @@ impl Uuid {
     }
 }
 
-/// The final name of a file.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// The final name of a file. Names sort as they do in a [`crate::Folder`].
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Name<'a> {
-    Uuid(Uuid),
     Other(Cow<'a, [u8]>),
+    Uuid(Uuid),
 }
 
 impl<'a> Name<'a> {
     #[inline]
     pub fn new(name: &'a [u8]) -> Self {
         Uuid::parse(name).map_or(Self::Other(Cow::Borrowed(name)), Self::Uuid)
+    }
+
+    /// As a `_metadata` would give it. A link is listed by its text even if that is a UUID.
+    #[inline]
+    pub(crate) fn as_recorded(&self) -> Self {
+        match self {
+            Self::Other(text) => Uuid::parse(text).map_or_else(|| self.clone(), Self::Uuid),
+            Self::Uuid(uuid) => Self::Uuid(*uuid),
+        }
+    }
+
+    pub fn into_owned(self) -> Name<'static> {
+        match self {
+            Self::Uuid(uuid) => Name::Uuid(uuid),
+            Self::Other(name) => Name::Other(name.into_owned().into()),
+        }
+    }
+
+    pub fn path_in(&self, folder: &[u8]) -> Vec<u8> {
+        let mut path = folder.to_vec();
+        self.append_to(&mut path);
+        path
     }
 
     pub fn append_to(&self, path: &mut Vec<u8>) {

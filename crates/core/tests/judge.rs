@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use chkscan_core::{
-    Checkpoint, Coverage, Facts, File, Name, NameTable, Policy, Refusal, Time, TreeBuilder, judge,
+    Checkpoint, Class, Coverage, Facts, File, Linker, Name, NameTable, Policy, Refusal, Time,
+    TreeBuilder, Version, judge,
 };
 
 const NAMES: [&[u8]; 3] = [
@@ -14,40 +15,34 @@ const NAMES: [&[u8]; 3] = [
 
 /// Two jobs under two roots. The first two names are listed, and the first also as a copy.
 fn facts() -> Facts {
-    let file = |name| File { name: Name::new(name), size: 1, modified: Time(0), replicas: 1 };
+    let file = |name| File {
+        name: Name::new(name),
+        size: 1,
+        modified: Time(0),
+        replicas: 1,
+        class: Class::STANDARD,
+    };
     let (tree, table) = (TreeBuilder::default(), NameTable::default());
     tree.add(b"s3://b/shared/", [file(NAMES[0])]);
     tree.add(b"/a/shared/", [file(NAMES[1]), file(NAMES[0]), file(NAMES[1])]);
+    let name = |folder: &[u8], nth: usize| (table.source(folder), Name::new(NAMES[nth]), 1);
     let named = [
-        ("/a/chk-1/", table.intern([0, 0, 1].map(|nth| Name::new(NAMES[nth])))),
-        ("s3://b/chk-1/", table.intern([2, 0].map(|nth| Name::new(NAMES[nth])))),
+        ("/a/chk-1/", table.intern([0, 0, 1].map(|nth| name(b"/a/shared/", nth)))),
+        ("s3://b/chk-1/", table.intern([2, 0].map(|nth| name(b"s3://b/shared/", nth)))),
     ];
     let tree = tree.finish().unwrap();
-    let linker = table.link(&tree);
-    let checkpoints = named.map(|(folder, names)| {
-        let (files, unlisted) = linker.files(&names);
-        let (folder, modified) = (folder.into(), Time(0));
-        Checkpoint {
-            folder,
-            id: 1,
-            size: 1,
-            modified,
-            has_changelog: false,
-            subsumed: false,
-            files,
-            unlisted,
-            missing: None,
-        }
+    let coverage = Coverage::new(vec!["/a/".into(), "s3://b/".into()], Vec::new());
+    let linker = Linker::new(table, &tree, &coverage);
+    let checkpoints = named.map(|(folder, names)| Checkpoint {
+        folder: folder.into(),
+        version: Version { modified: Time(0), size: 1, tag: None },
+        outline: Default::default(),
+        references: linker.references(&names, folder.as_bytes()),
+        subsumed: false,
+        broken: false,
     });
-    Facts {
-        started: Time(0),
-        coverage: Coverage::new(vec!["/a/".into(), "s3://b/".into()], Vec::new()),
-        second_look: false,
-        tree,
-        checkpoints: checkpoints.into(),
-        mentioned: Default::default(),
-        problems: Vec::new(),
-    }
+    let (checkpoints, records, problems) = (checkpoints.into(), Vec::new(), Vec::new());
+    Facts { started: Time(0), coverage, second_look: false, tree, checkpoints, records, problems }
 }
 
 fn policy(complete: bool) -> Policy {
@@ -60,7 +55,14 @@ fn each_checkpoint_counts_once_for_every_file_of_a_name() {
     let judgement = judge(&facts, &policy).unwrap();
     assert_eq!(facts.tree.file_count(), 3);
     assert_eq!([0, 1, 2].map(|file| judgement.reference_count(file)), [2, 1, 2]);
-    assert!(facts.checkpoints.iter().map(|checkpoint| checkpoint.unlisted).eq([0, 1]));
+}
+
+#[test]
+fn each_reference_resolves_to_the_one_file_that_it_means() {
+    let facts = facts();
+    let resolved = facts.checkpoints.iter().map(|it| Vec::from_iter(it.references.resolved()));
+    assert_eq!(Vec::from_iter(resolved), [vec![0, 1], vec![2]]);
+    assert!(facts.checkpoints.iter().map(|it| facts.gaps(it).len()).eq([0, 1]));
 }
 
 #[test]

@@ -63,6 +63,8 @@ impl<'a, C: Collector<'a>> Parser<'a, C> {
             operators,
             properties,
             has_changelog: self.has_changelog,
+            has_channel_state: self.has_channel_state,
+            has_database_files: self.has_database_files,
             has_canonical_state: self.has_canonical_state,
         };
         Ok((metadata, self.collector))

@@ -52,6 +52,8 @@ pub(crate) struct Parser<'a, C> {
     /// The index of the operator being read.
     pub(crate) operator: usize,
     pub(crate) has_changelog: bool,
+    pub(crate) has_channel_state: bool,
+    pub(crate) has_database_files: bool,
     pub(crate) has_canonical_state: bool,
 }
 
@@ -64,6 +66,8 @@ impl<'a, C: Collector<'a>> Parser<'a, C> {
             collector: C::default(),
             operator: 0,
             has_changelog: false,
+            has_channel_state: false,
+            has_database_files: false,
             has_canonical_state: false,
         }
     }
@@ -158,6 +162,7 @@ impl<'a, C: Collector<'a>> Parser<'a, C> {
     }
 
     fn incremental(&mut self, tag: u8) -> Result<()> {
+        self.has_database_files = true;
         self.input.skip(8)?; // checkpoint id
         self.input.utf()?; // backend id
         self.input.skip(RANGE_BYTES)?;
@@ -218,6 +223,7 @@ impl<'a, C: Collector<'a>> Parser<'a, C> {
     }
 
     pub(crate) fn channel_state(&mut self, direction: Direction) -> Result<()> {
+        self.has_channel_state = true;
         let merged = self.version >= 6
             && match (direction, self.input.u8()?) {
                 (Direction::Input, 1) | (Direction::Output, 2) => false,

@@ -14,6 +14,10 @@ pub struct Metadata<'a> {
     pub properties: Option<Properties>,
     /// Whether the changelog backend wrote any of the state.
     pub has_changelog: bool,
+    /// Whether it holds records that were on their way between tasks, as an unaligned one does.
+    pub has_channel_state: bool,
+    /// Whether it holds the files of a RocksDB or ForSt database as they are.
+    pub has_database_files: bool,
     pub(crate) has_canonical_state: bool,
 }
 
@@ -121,6 +125,17 @@ impl Extent {
     pub fn state_bytes(self) -> u64 {
         match self {
             Self::Whole(len) | Self::Segment { len, .. } | Self::Payload(len) => len,
+            Self::Unknown => 0,
+        }
+    }
+
+    /// The fewest bytes that the file can have. A changelog file starts with one, and the rest
+    /// may be compressed.
+    pub fn least_file_length(self) -> u64 {
+        match self {
+            Self::Whole(len) => len,
+            Self::Segment { start, len } => start.saturating_add(len),
+            Self::Payload(len) => len.min(1),
             Self::Unknown => 0,
         }
     }

@@ -1,17 +1,22 @@
 //! Results as tables, lists and JSON. Names from storage stay text in all of them.
 //!
 //! A [`Selection`] narrows a judgement to some jobs. [`list`] writes its orphans, and a
-//! [`Summary`] of it is shown by [`scan_table`] and [`scan_json`]. [`inspect`] shows one
-//! checkpoint.
+//! [`Summary`] of it is shown by [`scan_table`] and [`scan_json`]. [`export`], [`verify`],
+//! [`why`] and [`inspect`] each serve the command of their name.
 
+mod amounts;
+pub mod export;
 pub mod inspect;
 pub mod list;
+mod rows;
 pub mod scan_json;
 pub mod scan_table;
 mod selection;
 mod summary;
 mod table;
 pub mod text;
+pub mod verify;
+pub mod why;
 
 pub use selection::Selection;
 pub use summary::Summary;

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use chkscan_core::{Reason, Tally, Totals, Verdict, path};
+use chkscan_core::{Reason, path};
 use serde::Serialize;
 
+use crate::amounts::{Amount, Amounts};
 use crate::summary::{Row, Summary};
 use crate::{SCHEMA_VERSION, text, write_json};
 
@@ -19,18 +20,9 @@ struct Document<'a> {
     grace_seconds: u64,
     idle_seconds: u64,
     totals: Amounts,
-    reasons: Amounts,
+    reasons: BTreeMap<&'static str, Amount>,
     unsure: Vec<Unsure<'a>>,
     jobs: Vec<Job<'a>>,
-}
-
-type Amounts = BTreeMap<&'static str, Amount>;
-
-#[derive(Serialize)]
-struct Amount {
-    files: u64,
-    bytes: u64,
-    raw_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -58,7 +50,7 @@ struct Job<'a> {
 #[derive(Serialize)]
 struct Broken<'a> {
     checkpoint: Cow<'a, str>,
-    missing: Cow<'a, str>,
+    missing: String,
 }
 
 pub fn write(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -70,7 +62,7 @@ pub fn write(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
         stops_complete: policy.is_stopped_by(doubt),
     });
     let reasons =
-        Reason::ALL.map(|reason| (reason.name(), amount(summary.totals.for_reason(reason))));
+        Reason::ALL.map(|reason| (reason.name(), summary.totals.for_reason(reason).into()));
     let document = Document {
         schema_version: SCHEMA_VERSION,
         started: text::timestamp(summary.facts.started),
@@ -78,7 +70,7 @@ pub fn write(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
         complete: policy.complete,
         grace_seconds: policy.grace.as_secs(),
         idle_seconds: policy.idle.as_secs(),
-        totals: by_verdict(summary, &summary.totals),
+        totals: Amounts::by_verdict(&summary.totals, policy),
         reasons: reasons.into(),
         unsure: unsure.collect(),
         jobs: summary.rows.iter().map(|row| job(summary, row)).collect(),
@@ -87,9 +79,9 @@ pub fn write(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn job<'a>(summary: &Summary<'a>, row: &Row<'a>) -> Job<'a> {
-    let broken = summary.broken(row.job).map(|(checkpoint, missing)| Broken {
+    let broken = summary.broken(row).map(|(checkpoint, missing)| Broken {
         checkpoint: path::display(&checkpoint.folder),
-        missing: path::display(missing),
+        missing: path::display(&missing).into(),
     });
     Job {
         id: path::display(row.job.name()),
@@ -97,20 +89,10 @@ fn job<'a>(summary: &Summary<'a>, row: &Row<'a>) -> Job<'a> {
         kind: if row.job.is_savepoint { "savepoint" } else { "job" },
         state: row.job.state().name(),
         side_folders: row.side_folders,
-        checkpoints: summary.checkpoints(row.job).count(),
+        checkpoints: summary.checkpoints(row).count(),
         newest_checkpoint: row.job.newest_checkpoint.map(text::timestamp),
         last_write: row.job.last_write.map(text::timestamp),
         broken: broken.collect(),
-        totals: by_verdict(summary, &row.totals),
+        totals: Amounts::by_verdict(&row.totals, summary.selection.judgement.policy),
     }
-}
-
-fn by_verdict(summary: &Summary<'_>, totals: &Totals) -> Amounts {
-    Verdict::ALL
-        .map(|verdict| (verdict.name(), amount(summary.selection.tally(totals, verdict))))
-        .into()
-}
-
-fn amount(Tally { files, bytes, raw_bytes }: Tally) -> Amount {
-    Amount { files, bytes, raw_bytes }
 }

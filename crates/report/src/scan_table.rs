@@ -36,7 +36,7 @@ pub fn write(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io:
         out,
         "{}: {}, {}, {}\n",
         style(place).bold(),
-        amount(summary.totals.sum(|_| true)),
+        amount(summary.totals.all()),
         count(summary.rows.len() - savepoints, "job"),
         count(savepoints, "savepoint"),
     )?;
@@ -90,7 +90,7 @@ fn jobs_table(summary: &Summary<'_>, jobs: usize, name_width: usize, bar_width: 
         let facts = [
             label(summary, &job.folder, name_width),
             state,
-            summary.checkpoints(job).count().to_string(),
+            summary.checkpoints(row).count().to_string(),
             newest.unwrap_or_else(|| "-".into()),
         ];
         let bar = bar(summary, &row.totals, largest, bar_width);
@@ -154,7 +154,7 @@ fn swatch(verdict: Verdict, width: usize) -> String {
 }
 
 fn write_totals(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let all = summary.totals.sum(|_| true);
+    let all = summary.totals.all();
     let raw_column = (all.raw_bytes != all.bytes).then_some(("WITH REPLICAS", Right));
     let columns = [("TOTAL", Left), ("SIZE", Right)].into_iter().chain(raw_column);
     let mut table = Table::new(&columns.chain([("FILES", Right), ("", Left)]).collect::<Vec<_>>());
@@ -179,7 +179,7 @@ fn write_totals(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_next_steps(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io::Result<()> {
-    let broken: Vec<_> = summary.rows.iter().flat_map(|row| summary.broken(row.job)).collect();
+    let broken: Vec<_> = summary.rows.iter().flat_map(|row| summary.broken(row)).collect();
     if !broken.is_empty() {
         let heading = format!("{} will not restore:", count(broken.len(), "checkpoint"));
         writeln!(out, "{}", style(heading).red())?;
@@ -187,9 +187,11 @@ fn write_next_steps(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write)
             let name = shown(path::split(missing).1);
             writeln!(out, "  {} lacks {name}", shown(&checkpoint.folder))?;
         }
-        if broken.len() > BROKEN_SHOWN {
-            writeln!(out, "  --format json names them all")?;
-        }
+        writeln!(
+            out,
+            "To see all that is missing, and why:\n  chkscan verify {}",
+            screen.arguments
+        )?;
     }
 
     let tally = |verdict| summary.selection.tally(&summary.totals, verdict);

@@ -1,4 +1,5 @@
-use chkscan_core::{Doubt, Job, JobId, Judgement, Tally, Totals, Verdict, path};
+use chkscan_core::{Doubt, FileId, Job, JobId, Judgement, Tally, Totals, Verdict, path};
+use roaring::RoaringBitmap;
 
 const SHORTEST_START: usize = 6;
 
@@ -33,6 +34,15 @@ impl<'a> Selection<'a> {
         self.judgement.jobs().iter().enumerate().filter(|&(id, _)| self.includes(Some(id)))
     }
 
+    pub fn files(&self) -> RoaringBitmap {
+        let mut files = RoaringBitmap::new();
+        if self.chosen.is_none() {
+            files.insert_range(0..self.judgement.facts.tree.file_count() as FileId);
+            return files;
+        }
+        self.judgement.files_in(|folder| self.includes(self.judgement.job_of_folder(folder)))
+    }
+
     pub fn doubts(&self) -> impl Iterator<Item = &'a Doubt> {
         self.judgement.doubts().iter().filter(|doubt| self.includes(doubt.job))
     }
@@ -46,12 +56,12 @@ impl<'a> Selection<'a> {
 
     /// The share of `totals` that has this verdict.
     pub fn tally(&self, totals: &Totals, verdict: Verdict) -> Tally {
-        totals.sum(|reason| reason.verdict(self.judgement.policy.complete) == verdict)
+        totals.for_verdict(verdict, self.judgement.policy)
     }
 }
 
 /// The jobs whose folder ends in `name`; or else those of the one id that starts with it.
-fn jobs_meant(jobs: &[Job], name: &str) -> Vec<JobId> {
+pub(crate) fn jobs_meant(jobs: &[Job], name: &str) -> Vec<JobId> {
     let name = name.to_lowercase();
     let matching = |is_meant: &dyn Fn(&Job) -> bool| {
         (0..jobs.len()).filter(|&id| is_meant(&jobs[id])).collect::<Vec<_>>()

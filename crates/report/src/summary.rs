@@ -1,6 +1,6 @@
 use std::cmp::Reverse;
 
-use chkscan_core::{Checkpoint, Facts, Job, Totals};
+use chkscan_core::{Checkpoint, Facts, Gap, Job, JobId, Totals};
 
 use crate::selection::Selection;
 
@@ -15,6 +15,7 @@ pub struct Summary<'a> {
 
 /// A job together with its side folders, of which entropy injection makes one per file.
 pub(crate) struct Row<'a> {
+    pub(crate) id: JobId,
     pub(crate) job: &'a Job,
     pub(crate) side_folders: usize,
     pub(crate) totals: Totals,
@@ -27,6 +28,7 @@ impl<'a> Summary<'a> {
         for (id, job) in selection.jobs() {
             let main = job.side_of.unwrap_or(id);
             let row = rows.entry(main).or_insert_with(|| Row {
+                id: main,
                 job: &judgement.jobs()[main],
                 side_folders: 0,
                 totals: Totals::default(),
@@ -39,21 +41,21 @@ impl<'a> Summary<'a> {
         Self { selection, facts: judgement.facts, rows, totals: selection.totals() }
     }
 
-    /// The job's checkpoints that were still there when last looked for.
-    pub(crate) fn checkpoints(&self, job: &'a Job) -> impl Iterator<Item = &'a Checkpoint> {
-        let checkpoints = job.checkpoints.iter().map(|&position| &self.facts.checkpoints[position]);
-        checkpoints.filter(|checkpoint| !checkpoint.subsumed)
+    pub(crate) fn checkpoints(&self, row: &Row<'_>) -> impl Iterator<Item = &'a Checkpoint> {
+        self.selection.judgement.checkpoints_of(row.id)
     }
 
-    /// The broken ones, each with a file that it lacks.
-    pub(crate) fn broken(&self, job: &'a Job) -> impl Iterator<Item = (&'a Checkpoint, &'a [u8])> {
-        self.checkpoints(job)
-            .filter_map(|checkpoint| Some((checkpoint, checkpoint.missing.as_deref()?)))
+    /// The job's broken checkpoints, each with a file that it lacks.
+    pub(crate) fn broken(&self, row: &Row<'_>) -> impl Iterator<Item = (&'a Checkpoint, Vec<u8>)> {
+        let loss = |it| self.facts.gaps(it).into_iter().find(Gap::is_loss);
+        self.checkpoints(row)
+            .filter(|it| it.broken)
+            .filter_map(move |it| Some((it, loss(it)?.path)))
     }
 }
 
 impl Row<'_> {
     pub(crate) fn bytes(&self) -> u64 {
-        self.totals.sum(|_| true).bytes
+        self.totals.all().bytes
     }
 }

@@ -62,7 +62,7 @@ pub fn age(age: Duration) -> String {
 }
 
 /// RFC 3339 in UTC, to the second: stores differ in what they give beyond that.
-pub(crate) fn timestamp(time: Time) -> String {
+pub fn timestamp(time: Time) -> String {
     let seconds =
         time.0.div_euclid(1000).clamp(Timestamp::MIN.as_second(), Timestamp::MAX.as_second());
     Timestamp::from_second(seconds).unwrap_or_default().to_string()

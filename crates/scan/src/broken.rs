@@ -1,119 +1,121 @@
 //! Tells broken checkpoints from those that only look so.
 //!
-//! A named file that the listing lacks may have been uploaded since, or its checkpoint may have
-//! been subsumed since. So a checkpoint is broken only if, on asking again, the file is not there
-//! and after that its `_metadata` still is.
+//! A file that the listing lacks may have been uploaded since, or its checkpoint may have been
+//! subsumed since. So a checkpoint is broken only if, on asking again, a file is missing or short
+//! and after that the `_metadata` is still there.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use chkscan_core::{Checkpoint, Facts, layout, path};
-use chkscan_metadata::Handle;
-use chkscan_storage::{ErrorKind, Location, Part, Store};
-use foldhash::HashMap;
+use chkscan_core::{Checkpoint, Facts, Gap};
+use chkscan_storage::{ErrorKind, Part, Store};
+use rayon::prelude::*;
 
-use crate::fetcher::{Fetch, Fetcher, WHOLE};
-use crate::reading::final_name;
+use crate::fetcher::{Fetch, Fetcher};
 
 /// Flink deletes a subsumed checkpoint's files and its `_metadata` in no fixed order, and closes
-/// a merged file only after the `_metadata` that names it.
-const TIME_FOR_FLINK_TO_FINISH: Duration = Duration::from_secs(1);
+/// a merged file only after the `_metadata` that names it. The second wait is for a running job's
+/// own checkpoints, and the first also for one that a running job has claimed.
+const WAITS_FOR_FLINK: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
 
-/// Per checkpoint. One missing file is enough, and where all are missing, all would fill memory.
-const MAX_FILES_TRIED: usize = 16;
+/// Per checkpoint. One loss settles it, so the others are asked for only if all these turn up.
+const FIRST_FILES: usize = 16;
 
-/// A checkpoint, by its position in the facts, and a path.
-type Suspect = (usize, Vec<u8>);
-
-/// Sets [`Checkpoint::missing`]. Files outside the roots are not looked for, and a request that
+/// Sets [`Checkpoint::broken`]. Files outside the roots are not looked for, and a request that
 /// fails proves nothing.
 pub fn find_broken(store: Arc<dyn Store>, facts: &mut Facts) {
-    let fetcher = Fetcher::new(store);
-    let mut suspects =
-        keep_if_exists(&fetcher, unlisted_files(&fetcher, facts), false, |(_, file)| file.clone());
-    suspects.sort_unstable();
-    suspects.dedup_by_key(|(position, _)| *position);
-    let is_running =
-        |checkpoint: &Checkpoint| Checkpoint::is_fresh(checkpoint.modified, facts.started);
-    if !suspects.is_empty() && facts.checkpoints.iter().any(is_running) {
-        std::thread::sleep(TIME_FOR_FLINK_TO_FINISH);
+    let has_loss = |it: &Checkpoint| !it.subsumed && facts.gaps(it).iter().any(Gap::is_loss);
+    let has_loss: Vec<_> = facts.checkpoints.par_iter().map(has_loss).collect();
+    let mut suspects = Vec::new();
+    for (position, checkpoint) in facts.checkpoints.iter_mut().enumerate() {
+        checkpoint.broken &= has_loss[position];
+        suspects.extend((has_loss[position] && !checkpoint.broken).then_some(position));
     }
-    let suspects = keep_if_exists(&fetcher, suspects, false, |(_, file)| file.clone());
-    let metadata = |(position, _): &Suspect| metadata_path(&facts.checkpoints[*position]);
-    for (position, file) in keep_if_exists(&fetcher, suspects, true, metadata) {
-        facts.checkpoints[position].missing = Some(file);
-    }
-}
 
-fn metadata_path(checkpoint: &Checkpoint) -> Vec<u8> {
-    [&checkpoint.folder, layout::METADATA].concat()
-}
-
-/// The scan kept only names, so the paths come from reading the `_metadata` again.
-fn unlisted_files(fetcher: &Arc<Fetcher>, facts: &Facts) -> Vec<Suspect> {
-    let checkpoints = facts.checkpoints.iter().enumerate();
-    let doubtful: Vec<_> = checkpoints
-        .filter(|(_, checkpoint)| checkpoint.unlisted > 0 && !checkpoint.subsumed)
-        .collect();
-    let fetches = doubtful.iter().map(|(_, checkpoint)| Fetch {
-        path: metadata_path(checkpoint),
-        part: WHOLE,
-        expected_bytes: checkpoint.size,
-    });
-    let found = fetcher.fetch_all(fetches).filter_map(|(index, bytes)| {
-        let (position, checkpoint) = doubtful[index];
-        let files = unlisted_in_roots(&bytes.ok()?, checkpoint, facts)?;
-        Some(files.into_iter().map(move |file| (position, file)))
-    });
-    found.flatten().collect()
-}
-
-fn unlisted_in_roots(bytes: &[u8], checkpoint: &Checkpoint, facts: &Facts) -> Option<Vec<Vec<u8>>> {
-    let (_, handles) = chkscan_metadata::parse::<Vec<(usize, Handle<'_>)>>(bytes).ok()?;
-    let listed = checkpoint.files.iter().map(|id| facts.tree.file(id));
-    let listed: HashMap<_, _> =
-        listed.map(|(folder, file)| (file.name, facts.tree.folders()[folder].path())).collect();
-
-    // In a tree that was moved, the files that were found show where each folder is now.
-    let mut moved_to: HashMap<Vec<u8>, &[u8]> = HashMap::default();
-    let mut unlisted = Vec::new();
-    for (_, handle) in handles {
-        let Handle::File(file) = handle else { continue };
-        let recorded = file.resolve(&checkpoint.folder);
-        match listed.get(&final_name(file.path)) {
-            Some(now) if !file.relative => {
-                moved_to.insert(path::split(&recorded).0.into(), now);
-            }
-            Some(_) => {}
-            None => unlisted.push(recorded),
+    let is_fresh = |it: &Checkpoint| Checkpoint::is_fresh(it.version.modified, facts.started);
+    let anything_runs = facts.checkpoints.iter().any(is_fresh);
+    let mut inquiry = Inquiry { fetcher: Fetcher::new(store), facts };
+    suspects = inquiry.confirm(suspects);
+    if anything_runs && !suspects.is_empty() {
+        std::thread::sleep(WAITS_FOR_FLINK[0]);
+        suspects = inquiry.confirm(suspects);
+        let runs =
+            |&mut at: &mut usize| inquiry.facts.is_in_running_job(&inquiry.facts.checkpoints[at]);
+        let running: Vec<_> = suspects.extract_if(.., runs).collect();
+        if !running.is_empty() {
+            std::thread::sleep(WAITS_FOR_FLINK[1]);
+            suspects.extend(inquiry.confirm(running));
         }
     }
-    unlisted.sort_unstable();
-    unlisted.dedup();
-
-    let in_roots = unlisted.into_iter().filter_map(|recorded| {
-        let (folder, name) = path::split(&recorded);
-        let moved = moved_to.get(folder).map(|now| [now, name].concat());
-        let as_recorded = match Location::parse(&recorded) {
-            Ok(Location::Remote(uri)) => uri,
-            _ => recorded,
-        };
-        [Some(as_recorded), moved].into_iter().flatten().find(|path| facts.coverage.includes(path))
-    });
-    Some(in_roots.take(MAX_FILES_TRIED).collect())
+    suspects.into_iter().for_each(|position| facts.checkpoints[position].broken = true);
 }
 
-/// Keeps the suspects whose `file` storage shows to exist, or with `false` not to exist.
-fn keep_if_exists(
-    fetcher: &Arc<Fetcher>,
-    suspects: Vec<Suspect>,
-    exists: bool,
-    file: impl Fn(&Suspect) -> Vec<u8>,
-) -> Vec<Suspect> {
-    let probe = |suspect| Fetch { path: file(suspect), part: Part::Head(1), expected_bytes: 0 };
-    let kept = fetcher.fetch_all(suspects.iter().map(probe)).filter(|(_, result)| match result {
-        Ok(_) => exists,
-        Err(error) => !exists && error.kind == ErrorKind::NotFound,
-    });
-    kept.map(|(index, _)| suspects[index].clone()).collect()
+/// Checkpoints are known by their position in the facts.
+struct Inquiry<'a> {
+    fetcher: Arc<Fetcher>,
+    facts: &'a mut Facts,
+}
+
+/// What storage says of the losses of one checkpoint. Later ones outweigh earlier ones.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Answer {
+    TurnedUp,
+    None,
+    Lost,
+}
+
+impl Inquiry<'_> {
+    /// The suspects that lack a file and are still there.
+    fn confirm(&mut self, suspects: Vec<usize>) -> Vec<usize> {
+        let (mut lacking, hopeful) = self.ask_for_files(suspects, FIRST_FILES);
+        lacking.extend(self.ask_for_files(hopeful, usize::MAX).0);
+
+        let checkpoints = &mut self.facts.checkpoints;
+        let probes =
+            Vec::from_iter(lacking.iter().map(|&at| probe(checkpoints[at].metadata_path(), 1)));
+        let mut confirmed = Vec::new();
+        for (nth, result) in self.fetcher.fetch_all(probes) {
+            match result {
+                Ok(_) => confirmed.push(lacking[nth]),
+                Err(error) => {
+                    checkpoints[lacking[nth]].subsumed = error.kind == ErrorKind::NotFound
+                }
+            }
+        }
+        confirmed
+    }
+
+    /// Returns the suspects that lack a file, and those whose files all turned up.
+    fn ask_for_files(&mut self, suspects: Vec<usize>, most: usize) -> (Vec<usize>, Vec<usize>) {
+        let (mut asked, mut probes) = (Vec::new(), Vec::new());
+        for (nth, &position) in suspects.iter().enumerate() {
+            let gaps = self.facts.gaps(&self.facts.checkpoints[position]);
+            for gap in gaps.into_iter().filter(Gap::is_loss).take(most) {
+                asked.push((nth, gap.reference, gap.length));
+                probes.push(probe(gap.path, gap.length));
+            }
+        }
+        let mut answers = vec![Answer::TurnedUp; suspects.len()];
+        for (index, result) in self.fetcher.fetch_all(probes) {
+            let (nth, reference, length) = asked[index];
+            let answer = match result {
+                Ok(last_byte) if length == 0 || !last_byte.is_empty() => Answer::TurnedUp,
+                Err(error) if error.kind != ErrorKind::NotFound => Answer::None,
+                _ => Answer::Lost,
+            };
+            let references = &mut self.facts.checkpoints[suspects[nth]].references;
+            references.irregular[reference].turned_up = answer == Answer::TurnedUp;
+            answers[nth] = answer.max(answers[nth]);
+        }
+        let with = |answer| {
+            let both = suspects.iter().zip(&answers);
+            both.filter(|&(_, &it)| it == answer).map(|(&position, _)| position).collect()
+        };
+        (with(Answer::Lost), with(Answer::TurnedUp))
+    }
+}
+
+/// Asks for the last byte that a file of `length` has.
+fn probe(path: Vec<u8>, length: u64) -> Fetch {
+    Fetch { path, part: Part::Slice { start: length.saturating_sub(1), len: 1 }, expected_bytes: 0 }
 }

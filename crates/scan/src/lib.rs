@@ -3,10 +3,14 @@
 //! [`scan`] makes one pass over the roots, in which listing, fetching and parsing overlap: each
 //! `_metadata` is fetched as soon as it is listed, and parsed as soon as it arrives. A listing is
 //! no snapshot, so `settle.rs` then looks again wherever a checkpoint may have been missed.
+//! Given the facts of an earlier scan, `earlier.rs` spares it what has not changed.
 //! [`find_broken`] is a further step for callers that report on checkpoints.
 
 mod broken;
+mod earlier;
 mod fetcher;
+mod handles;
+mod linking;
 mod pass;
 mod progress;
 mod reading;
@@ -16,4 +20,4 @@ mod settle;
 pub use broken::find_broken;
 pub use fetcher::WHOLE;
 pub use progress::Progress;
-pub use scanner::{Error, Request, Scan, scan};
+pub use scanner::{Error, Request, Scan, Stamps, scan};

@@ -4,16 +4,20 @@ use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
-use chkscan_core::{Coverage, File, Name, NameTable, Problem, Time, TreeBuilder, Trouble};
-use chkscan_core::{layout, path};
+use chkscan_core::{Class, Coverage, Facts, File, Name, NameTable, Problem, RecordKind, Time};
+use chkscan_core::{TreeBuilder, Trouble, Version, layout, path};
 use chkscan_metadata::MAGIC;
-use chkscan_storage::{Entry, EntryKind, Error, ErrorKind, Listing, Part, Sink, Skip, Store};
+use chkscan_storage::{
+    Entry, EntryKind, Error, ErrorKind, Known, Listing, Part, Sink, Skip, Store,
+};
 use crossbeam_channel::Sender;
 use foldhash::HashSet;
 
+use crate::earlier;
 use crate::fetcher::{Fetch, Fetcher, WHOLE};
 use crate::progress::Progress;
 use crate::reading::{Content, Sighting};
+use crate::scanner::Stamps;
 
 /// A `_metadata` that may be foreign is fetched unchecked only up to this size.
 const SMALL_FILE: u64 = 1 << 20;
@@ -24,6 +28,8 @@ pub(crate) struct Shared {
     pub(crate) fetcher: Arc<Fetcher>,
     pub(crate) coverage: Coverage,
     pub(crate) excludes: Skip,
+    pub(crate) earlier: Option<Arc<Facts>>,
+    pub(crate) stamps: Stamps,
     pub(crate) progress: Arc<Progress>,
     /// A store may keep its sink for a moment after a pass, so these cannot simply be moved out.
     /// The lock is taken for writing only to do that.
@@ -67,7 +73,7 @@ pub(crate) fn run(
     let state = State { findings: Findings::default(), sender: Some(sender), reads: 0 };
     let pass = Arc::new(Pass {
         shared: shared.clone(),
-        adds_to_count: listing.only.is_none(),
+        lists_everything: listing.only.is_none(),
         already_read,
         state: Mutex::new(state),
     });
@@ -85,7 +91,7 @@ pub(crate) fn run(
 
 struct Pass {
     shared: Arc<Shared>,
-    adds_to_count: bool,
+    lists_everything: bool,
     already_read: HashSet<Sighting>,
     state: Mutex<State>,
 }
@@ -112,7 +118,7 @@ impl Sink for Pass {
         let entries = entries.iter().filter(|entry| !is_excluded(entry.name));
 
         self.shared.tables().tree.add(folder, entries.clone().map(file));
-        if self.adds_to_count {
+        if self.lists_everything {
             self.shared.progress.files_listed.fetch_add(entries.clone().count() as u64, Relaxed);
         }
         if layout::is_checkpoint_name(path::folder_name(folder)) {
@@ -122,7 +128,8 @@ impl Sink for Pass {
             match &entry.kind {
                 EntryKind::File if layout::holds_references(entry.name) => {
                     let path = [folder, entry.name].concat();
-                    self.read(Sighting { path, modified: Time(entry.modified), size: entry.size });
+                    let (modified, size, tag) = (Time(entry.modified), entry.size, entry.tag);
+                    self.read(Sighting { path, version: Version { modified, size, tag } });
                 }
                 EntryKind::File => {}
                 EntryKind::Special { leads_to } => self.note_link(folder, entry.name, leads_to),
@@ -144,6 +151,25 @@ impl Sink for Pass {
             self.vanished(&[path, b"/"].concat());
         }
     }
+
+    fn wants_stamp(&self, folder: &[u8]) -> bool {
+        self.lists_everything
+            && self.shared.stamps != Stamps::Unused
+            && earlier::may_be_kept(folder)
+            && self.shared.coverage.includes_all_of(folder)
+    }
+
+    fn stamped(&self, folder: &[u8], stamp: u64) -> Option<Known> {
+        let tables = self.shared.tables();
+        tables.tree.stamp(folder, stamp);
+        let facts =
+            self.shared.earlier.as_ref().filter(|_| self.shared.stamps == Stamps::Trusted)?;
+        let (kept, known) = earlier::folder(facts, folder, stamp)?;
+        tables.tree.keep(kept);
+        let spared = kept.file_count() - known.unsettled.len();
+        self.shared.progress.files_listed.fetch_add(spared as u64, Relaxed);
+        Some(known)
+    }
 }
 
 fn file<'a>(entry: &Entry<'a>) -> File<'a> {
@@ -152,23 +178,31 @@ fn file<'a>(entry: &Entry<'a>) -> File<'a> {
         // Flink writes no links, so whatever its name, this is not one of its files.
         EntryKind::Special { .. } => Name::Other(Cow::Borrowed(entry.name)),
     };
-    File { name, size: entry.size, modified: Time(entry.modified), replicas: entry.replicas }
+    let class = match entry.class {
+        "" | "STANDARD" => Class::STANDARD,
+        name => Class::named(name).unwrap_or(Class::OTHER),
+    };
+    File { name, size: entry.size, modified: Time(entry.modified), replicas: entry.replicas, class }
 }
 
 impl Pass {
     fn read(&self, sighting: Sighting) {
+        let known = self.shared.earlier.as_ref().and_then(|it| earlier::content(it, &sighting));
         let mut state = self.state();
         state.findings.sightings.push(sighting.clone());
         let Some(sender) = state.sender.clone() else { return };
         if self.already_read.contains(&sighting) {
             return;
         }
+        if let Some(content) = known {
+            return state.findings.readings.push((sighting, content));
+        }
         state.reads += 1;
         drop(state);
 
-        self.shared.progress.bytes_to_read.fetch_add(sighting.size, Relaxed);
-        let check_first = sighting.size > SMALL_FILE && sighting.may_be_foreign();
-        let part = if check_first { Part::Head(MAGIC.len() as u64) } else { WHOLE };
+        self.shared.progress.bytes_to_read.fetch_add(sighting.version.size, Relaxed);
+        let check_first = sighting.version.size > SMALL_FILE && sighting.may_be_foreign();
+        let part = if check_first { Part::head(MAGIC.len() as u64) } else { WHOLE };
         fetch(self.shared.clone(), sighting, part, sender);
     }
 
@@ -204,8 +238,8 @@ impl Pass {
 }
 
 fn fetch(shared: Arc<Shared>, sighting: Sighting, part: Part, sender: Sender<(Sighting, Content)>) {
-    let is_head = matches!(part, Part::Head(_));
-    let expected_bytes = if is_head { 0 } else { sighting.size };
+    let is_head = matches!(part, Part::Slice { .. });
+    let expected_bytes = if is_head { 0 } else { sighting.version.size };
     let request = Fetch { path: sighting.path.clone(), part, expected_bytes };
     let fetcher = shared.fetcher.clone();
     let done = move |bytes: Result<Vec<u8>, Error>| {
@@ -213,10 +247,10 @@ fn fetch(shared: Arc<Shared>, sighting: Sighting, part: Part, sender: Sender<(Si
             Ok(head) if is_head && MAGIC.starts_with(head) => {
                 return fetch(shared, sighting, WHOLE, sender);
             }
-            Ok(_) if is_head => Content::NotFlinks,
+            Ok(_) if is_head => Content::unread(RecordKind::NotFlinks),
             _ => sighting.interpret(bytes, &shared.tables().names),
         };
-        shared.progress.bytes_read.fetch_add(sighting.size, Relaxed);
+        shared.progress.bytes_read.fetch_add(sighting.version.size, Relaxed);
         // Nobody listens after a failed listing.
         let _ = sender.send((sighting, content));
     };

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use chkscan_core::{Checkpoint, Coverage, Facts, Problem, Time, layout, path};
+use chkscan_core::{Coverage, Facts, Problem, RecordKind, Time, Trouble, layout, path};
 use chkscan_storage::{Listing, Skip, Store};
-use rayon::prelude::*;
+use foldhash::HashMap;
 
 use crate::fetcher::Fetcher;
 use crate::pass::{self, Findings, Shared, Tables};
 use crate::progress::Progress;
 use crate::reading::{Content, Sighting};
 use crate::settle::{self, LastSeen};
+use crate::{earlier, linking};
 
 pub struct Request {
     pub coverage: Coverage,
@@ -21,6 +22,19 @@ pub struct Request {
     pub started: Time,
     /// Whether to look for checkpoints again once the listing has ended.
     pub second_look: bool,
+    /// From this release of chkscan. Files that it read are read again only if they have changed.
+    pub earlier: Option<Arc<Facts>>,
+    pub stamps: Stamps,
+}
+
+/// What to do with the stamps that prove a folder unchanged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stamps {
+    Unused,
+    /// They are taken for a later scan, and every folder is listed.
+    Recorded,
+    /// They are taken, and a folder that has the earlier scan's stamp is not listed again.
+    Trusted,
 }
 
 pub struct Scan {
@@ -48,12 +62,14 @@ pub fn scan(
     request: Request,
     progress: Arc<Progress>,
 ) -> Result<Scan, Error> {
-    let Request { coverage, optional_roots, started, second_look } = request;
+    let Request { coverage, optional_roots, started, second_look, earlier, stamps } = request;
     let shared = Arc::new(Shared {
         fetcher: Fetcher::new(store.clone()),
         store,
         excludes: Skip::new(coverage.excludes().to_vec()),
         coverage,
+        earlier,
+        stamps,
         progress,
         tables: Default::default(),
     });
@@ -88,7 +104,8 @@ pub(crate) struct Look {
 impl Scanner {
     fn list_everything(&mut self) -> Result<Look, Error> {
         let (roots, skip) = (self.shared.coverage.roots().to_vec(), self.shared.excludes.clone());
-        let look = self.run(&Listing { prefixes: roots.clone(), skip, only: None })?;
+        let landmarks = self.shared.earlier.as_deref().map(earlier::landmarks).unwrap_or_default();
+        let look = self.run(&Listing { prefixes: roots.clone(), skip, only: None, landmarks })?;
         match self.found.problems.iter().find(|problem| roots.contains(&problem.path)) {
             Some(denied) => Err(Error::RootDenied(denied.path.clone())),
             None => Ok(look),
@@ -103,7 +120,8 @@ impl Scanner {
     ) -> Result<Look, Error> {
         self.shared.progress.further_looks.fetch_add(1, Relaxed);
         skip.extend_from_slice(self.shared.coverage.excludes());
-        self.run(&Listing { prefixes, skip: Skip::new(skip), only: Some(layout::holds_references) })
+        let (skip, only) = (Skip::new(skip), Some(layout::holds_references as fn(&[u8]) -> bool));
+        self.run(&Listing { prefixes, skip, only, ..Listing::default() })
     }
 
     fn run(&mut self, listing: &Listing) -> Result<Look, Error> {
@@ -120,51 +138,38 @@ impl Scanner {
 
     fn finish(self, last_seen: &LastSeen, second_look: bool) -> Result<Scan, Error> {
         let Self { shared, started, found } = self;
-        let Findings { mut readings, mut problems, mut links, .. } = found;
+        let Findings { readings, mut problems, mut links, .. } = found;
         let Tables { tree, names } = shared.take_tables();
+        // A folder that was denied halfway is not to be taken for a known one.
+        for problem in problems.iter().filter(|it| earlier::may_be_kept(&it.path)) {
+            tree.unstamp(&problem.path);
+        }
         let tree = tree.finish().ok_or(Error::TooManyFiles)?;
-        let coverage = shared.coverage.clone();
-
-        let linker = names.link(&tree);
-        readings.par_sort_by(|(a, _), (b, _)| a.path.cmp(&b.path));
-        let checkpoints = readings.par_iter().filter_map(|(sighting, content)| {
-            let &Content::Checkpoint { id, has_changelog, ref names } = content else {
-                return None;
-            };
-            let (files, unlisted) = linker.files(names);
-            let folder = path::split(&sighting.path).0.to_vec();
-            let Sighting { size, modified, .. } = *sighting;
-            Some(Checkpoint {
-                folder,
-                id,
-                size,
-                modified,
-                has_changelog,
-                subsumed: last_seen.lacks(sighting),
-                files,
-                unlisted,
-                missing: None,
-            })
-        });
-        let checkpoints = checkpoints.collect();
-        let mentions = readings.iter().filter_map(|(_, content)| match content {
-            Content::HaRecord(names) | Content::Trouble(_, names) => Some(linker.files(names).0),
-            _ => None,
-        });
-        let mentioned = mentions.reduce(|all, more| all | more).unwrap_or_default();
+        let (coverage, earlier) = (shared.coverage.clone(), shared.earlier.as_deref());
 
         // A file that was caught half written and read again is only as bad as its last reading.
-        for versions in readings.chunk_by(|(a, _), (b, _)| a.path == b.path) {
-            if let Some((sighting, Content::Trouble(trouble, _))) = versions.last() {
-                problems.push(Problem { path: sighting.path.clone(), trouble: trouble.clone() });
-            }
+        let mut troubles = HashMap::default();
+        for (sighting, content) in &readings {
+            match content {
+                Content::Record(RecordKind::Troubled(trouble), _) => {
+                    troubles.insert(&sighting.path, trouble)
+                }
+                _ => troubles.remove(&sighting.path),
+            };
         }
+        let problem = |(path, trouble): (&Vec<u8>, &Trouble)| Problem {
+            path: path.clone(),
+            trouble: trouble.clone(),
+        };
+        problems.extend(troubles.into_iter().map(problem));
+
+        let (checkpoints, records) =
+            linking::link(readings, names, &tree, &coverage, earlier, last_seen);
         problems.sort_unstable();
         problems.dedup();
         links.sort_unstable();
         links.dedup();
-        let facts =
-            Facts { started, coverage, second_look, tree, checkpoints, mentioned, problems };
+        let facts = Facts { started, coverage, second_look, tree, checkpoints, records, problems };
         Ok(Scan { facts, links, unmet_excludes: shared.excludes.unmet() })
     }
 }

@@ -11,7 +11,7 @@
 
 use std::collections::BTreeSet;
 
-use chkscan_core::{Checkpoint, Problem, Trouble, layout, path};
+use chkscan_core::{Checkpoint, Problem, RecordKind, Trouble, layout, path};
 use foldhash::{HashMap, HashSet};
 
 use crate::reading::{Content, Sighting};
@@ -130,8 +130,10 @@ impl Settler<'_> {
 
     fn fresh_series(&self) -> HashSet<&[u8]> {
         let fresh = self.scanner.found.readings.iter().filter(|(sighting, content)| {
-            matches!(content, Content::Checkpoint { .. } | Content::HaRecord(_))
-                && Checkpoint::is_fresh(sighting.modified, self.scanner.started)
+            matches!(
+                content,
+                Content::Checkpoint(..) | Content::Record(RecordKind::HighAvailability, _)
+            ) && Checkpoint::is_fresh(sighting.version.modified, self.scanner.started)
         });
         fresh.map(|(sighting, _)| series_of(&sighting.path)).collect()
     }

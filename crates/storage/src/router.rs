@@ -1,6 +1,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use bytes::Bytes;
+
 use crate::error::Error;
 use crate::local::Local;
 use crate::location::{Scheme, top_of};
@@ -58,8 +60,7 @@ impl Store for Storage {
                 .push((self.store_at(top).map_err(|error| error.listing(&prefixes[0]))?, prefixes));
         }
         let list = |(store, prefixes): (Arc<dyn Store>, _)| {
-            let part = Listing { prefixes, skip: listing.skip.clone(), only: listing.only };
-            store.list(&part, sink.clone())
+            store.list(&Listing { prefixes, ..listing.clone() }, sink.clone())
         };
         std::thread::scope(|scope| {
             let threads: Vec<_> =
@@ -75,5 +76,9 @@ impl Store for Storage {
             Ok(store) => store.read(path, part, done),
             Err(error) => rayon::spawn(|| done(Err(error))),
         }
+    }
+
+    fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {
+        self.store_at(top_of(path))?.write(path, bytes)
     }
 }

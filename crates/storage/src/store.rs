@@ -1,6 +1,9 @@
 //! The interface of a store.
 
+use std::ops::Range;
 use std::sync::Arc;
+
+use bytes::Bytes;
 
 use crate::error::Error;
 use crate::skip::Skip;
@@ -19,6 +22,9 @@ pub trait Store: Send + Sync {
         self.read(path, part, Box::new(move |bytes| drop(sender.send(bytes))));
         result.recv().unwrap_or_else(|_| Err(Error::other("the read crashed; please report this")))
     }
+
+    /// Replaces a file in one step. After an error or a kill, the old one is untouched.
+    fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error>;
 }
 
 /// Called exactly once, and never from within `read`. It may do work in proportion to the bytes,
@@ -29,20 +35,29 @@ pub type OnRead = Box<dyn FnOnce(Result<Vec<u8>, Error>) + Send>;
 pub enum Part {
     /// The whole file, which is an error if it has more bytes than this.
     Whole { at_most: u64 },
-    /// This many bytes from the start (at least 1), or fewer if the file is shorter.
-    Head(u64),
+    /// `len` bytes (at least 1) from `start` on, or fewer if the file ends before.
+    Slice { start: u64, len: u64 },
 }
 
 impl Part {
-    /// How much to read of a file that has `len` bytes.
-    pub(crate) fn len_to_read(self, len: u64) -> Result<u64, Error> {
+    pub const fn head(len: u64) -> Self {
+        Self::Slice { start: 0, len }
+    }
+
+    /// What to read of a file that has `size` bytes.
+    pub(crate) fn within(self, size: u64) -> Result<Range<u64>, Error> {
         match self {
-            Self::Whole { at_most } if len > at_most => Err(Error::too_large(at_most)),
-            Self::Whole { .. } => Ok(len),
-            Self::Head(wanted) => Ok(len.min(wanted)),
+            Self::Whole { at_most } if size > at_most => Err(Error::too_large(at_most)),
+            Self::Whole { .. } => Ok(0..size),
+            Self::Slice { start, len } => Ok(start.min(size)..start.saturating_add(len).min(size)),
         }
     }
 }
+
+/// How the name of a file starts until it is whole.
+pub(crate) const DRAFT_PREFIX: &str = ".chkscan-unfinished-";
+
+pub const KEYS_PER_LANDMARK: usize = 100;
 
 /// What to list.
 #[derive(Clone, Default)]
@@ -53,6 +68,8 @@ pub struct Listing {
     pub skip: Skip,
     /// If set, only files whose name passes are reported. Folders and links still are.
     pub only: Option<fn(&[u8]) -> bool>,
+    /// Every [`KEYS_PER_LANDMARK`]th path of an earlier listing, sorted. They only save time.
+    pub landmarks: Arc<[Vec<u8>]>,
 }
 
 impl Listing {
@@ -73,6 +90,25 @@ pub trait Sink: Send + Sync {
 
     /// A file or folder whose name was read, and that was gone before more could be.
     fn vanished(&self, path: &[u8]);
+
+    /// Whether [`Self::stamped`] is to be called for this folder.
+    fn wants_stamp(&self, _folder: &[u8]) -> bool {
+        false
+    }
+
+    /// Called before a folder is read, where the store can vouch that its stamp changes whenever
+    /// a name in it comes or goes. A sink that knows the names for this stamp says so.
+    fn stamped(&self, _folder: &[u8], _stamp: u64) -> Option<Known> {
+        None
+    }
+}
+
+/// What is left to list of a folder whose names are known. The store may report more.
+pub struct Known {
+    /// The names of the folders in it.
+    pub subfolders: Vec<Vec<u8>>,
+    /// The names of the files whose size or time may have changed.
+    pub unsettled: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,6 +120,11 @@ pub struct Entry<'a> {
     pub modified: i64,
     /// How many copies HDFS keeps; 1 elsewhere.
     pub replicas: u16,
+    /// The storage class as the store spells it; empty if it has none.
+    pub class: &'a str,
+    /// With the size and time, it tells this file from any that takes its place. `None` if it is
+    /// so new that another might look the same.
+    pub tag: Option<u32>,
     pub kind: EntryKind,
 }
 
@@ -95,4 +136,9 @@ pub enum EntryKind {
         /// Where it leads, if it is a link to a folder or to nothing.
         leads_to: Option<Vec<u8>>,
     },
+}
+
+/// Milliseconds since the Unix epoch.
+pub(crate) fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
 }

@@ -73,7 +73,7 @@ fn add_job(generated: &mut Generated, files: usize, recorded_root: &str, ids: &m
     let job = format!("checkpoints/{}", ids.job());
     let mut add_shared = |ids: &mut Ids, newest: Duration, oldest: Duration| {
         let size = ids.0.u64(1 << 10..64 << 20);
-        let age = Duration::from_secs(ids.0.u64(newest.as_secs()..=oldest.as_secs()));
+        let age = Duration::from_millis(ids.0.u128(newest.as_millis()..=oldest.as_millis()) as u64);
         (tree.add(format!("{job}/shared/{}", ids.uuid()), size, age), size)
     };
 

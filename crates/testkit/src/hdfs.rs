@@ -55,10 +55,7 @@ impl HdfsFolder {
         let client = block_on(builder.build_async()).unwrap();
         let path = format!("/{}", new_name());
         let folder = Self { uri: format!("{default_fs}{path}"), path, environment, client };
-        block_on(
-            stream::iter(&tree.objects)
-                .for_each_concurrent(256, |(path, object)| folder.put(path, object)),
-        );
+        folder.add(tree);
         folder
     }
 
@@ -74,6 +71,18 @@ impl HdfsFolder {
 
     pub fn set_permission(&self, path: &str, mode: u32) {
         block_on(self.client.set_permission(&self.absolute(path), mode)).unwrap();
+    }
+
+    pub fn set_time(&self, path: &str, age: std::time::Duration) {
+        let time = (jiff::Timestamp::now() - age).as_millisecond().unsigned_abs();
+        block_on(self.client.set_times(&self.absolute(path), time, time)).unwrap();
+    }
+
+    pub fn add(&self, tree: &Tree) {
+        block_on(
+            stream::iter(&tree.objects)
+                .for_each_concurrent(256, |(path, object)| self.put(path, object)),
+        );
     }
 
     pub fn remove(&self, path: &str) {

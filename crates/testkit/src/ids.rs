@@ -1,5 +1,5 @@
 /// Seeded job ids and file names, spelled as Flink spells them.
-pub struct Ids(pub(crate) fastrand::Rng);
+pub struct Ids(pub fastrand::Rng);
 
 impl Ids {
     pub fn new(seed: u64) -> Self {

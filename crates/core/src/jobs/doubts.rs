@@ -47,8 +47,9 @@ fn from_problem(problem: &Problem, jobs: &[Job], folders: &JobFolders<'_>) -> Op
     let (folder, _) = path::split(&problem.path);
     let job = folders.nearest(folder);
     let (cause, hides_references) = match &problem.trouble {
-        Trouble::Unreachable(cause) | Trouble::Unreadable(cause) => (cause.as_str(), true),
-        Trouble::NeverSettled => ("its checkpoints changed under every listing", true),
+        Trouble::Unreachable(_) | Trouble::Unreadable(_) | Trouble::NeverSettled => {
+            (problem.trouble.cause().into(), true)
+        }
         // It was never completed, so nothing was restored from it. But it may be the newest
         // one, still being written.
         Trouble::CutShort { modified } => {
@@ -56,14 +57,14 @@ fn from_problem(problem: &Problem, jobs: &[Job], folders: &JobFolders<'_>) -> Op
             if newest.is_some_and(|newest| newest > *modified) {
                 return None;
             }
-            ("it is empty or cut short, and the job has no newer checkpoint", false)
+            (format!("{}, and the job has no newer checkpoint", problem.trouble.cause()), false)
         }
     };
     Some(Doubt {
         job,
         folder: job.map_or(layout::job_of_metadata(folder), |id| &jobs[id].folder).to_vec(),
         path: problem.path.clone(),
-        cause: cause.into(),
+        cause,
         hides_references,
     })
 }

@@ -128,9 +128,9 @@ impl Job {
     fn add_checkpoint(&mut self, position: usize, checkpoint: &Checkpoint, now: Time) {
         self.checkpoints.push(position);
         self.has_checkpoint = true;
-        self.has_checkpoint_without_changelog |= !checkpoint.has_changelog;
-        self.running |= Checkpoint::is_fresh(checkpoint.modified, now);
-        self.newest_checkpoint = self.newest_checkpoint.max(Some(checkpoint.modified));
+        self.has_checkpoint_without_changelog |= !checkpoint.outline.has_changelog;
+        self.running |= Checkpoint::is_fresh(checkpoint.version.modified, now);
+        self.newest_checkpoint = self.newest_checkpoint.max(Some(checkpoint.version.modified));
     }
 }
 
@@ -144,12 +144,12 @@ fn read_file_times(jobs: &mut [Job], places: &[Place], facts: &Facts) {
     for (id, job) in jobs.iter_mut().enumerate().filter(|(_, job)| job.running && !job.is_savepoint)
     {
         let oldest_named_here = |checkpoint: &Checkpoint| {
-            let files = checkpoint.files.iter().map(|file| facts.tree.file(file));
-            let here = files.filter(|&(folder, _)| places[folder].job == Some(id));
-            here.map(|(_, file)| file.modified).min()
+            let files = facts.tree.files(&checkpoint.references.files);
+            let here = files.filter(|&(_, folder, _)| places[folder].job == Some(id));
+            here.map(|(_, _, file)| file.modified).min()
         };
         let checkpoints = job.checkpoints.iter().map(|&position| &facts.checkpoints[position]);
-        let newest = checkpoints.filter(|it| Some(it.modified) == job.newest_checkpoint);
+        let newest = checkpoints.filter(|it| Some(it.version.modified) == job.newest_checkpoint);
         // On a tie there is no telling which is newer, so the one that keeps most counts.
         job.oldest_file_in_use =
             newest.map(oldest_named_here).reduce(|a, b| Some(a?.max(b?))).flatten();

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, RANGE};
+use http::request::Builder;
 use http::{HeaderValue, Request, StatusCode};
 use http_body_util::BodyExt;
-use object_store::client::{
-    HttpClient, HttpConnector, HttpRequestBody, HttpResponse, ReqwestConnector,
-};
+use object_store::client::{HttpClient, HttpConnector, HttpResponse, ReqwestConnector};
 use object_store::{Certificate, ClientOptions};
 use percent_encoding::percent_encode;
 use tokio::sync::OnceCell;
@@ -70,7 +70,7 @@ impl<S: Service> Client<S> {
     ) -> Result<T, Error> {
         let attempt = || async {
             let url = format!("{}?{parameters}", self.service.bucket_url());
-            let response = self.send(&url, None).await?;
+            let response = self.send(Request::get(url), Bytes::new()).await?;
             if response.status() != StatusCode::OK {
                 return Err(self.refusal(response).await);
             }
@@ -87,13 +87,17 @@ impl<S: Service> Client<S> {
         Context { url: self.service.bucket_url(), advice: S::ADVICE }
     }
 
-    async fn send(&self, url: &str, first_bytes: Option<u64>) -> Result<HttpResponse, Failure> {
-        let mut request = Request::get(url);
-        if let Some(len) = first_bytes {
-            request = request.header(RANGE, format!("bytes=0-{}", len.saturating_sub(1)));
+    fn url_of(&self, key: &[u8]) -> Result<String, Failure> {
+        // URL handling would resolve these segments, and reach another object.
+        if key.split(|&byte| byte == b'/').any(|segment| segment == b"." || segment == b"..") {
+            let cause = "a key with a `.` or `..` segment cannot be fetched";
+            return Err(Failure::lasting(Error::other(cause)));
         }
-        let mut request =
-            request.body(HttpRequestBody::empty()).map_err(|_| S::ADVICE.unsendable())?;
+        Ok(format!("{}/{}", self.service.bucket_url(), percent_encode(key, IN_PATH)))
+    }
+
+    async fn send(&self, request: Builder, body: Bytes) -> Result<HttpResponse, Failure> {
+        let mut request = request.body(body.into()).map_err(|_| S::ADVICE.unsendable())?;
         self.service.authorize(&mut request).await?;
         self.http.execute(request).await.map_err(|error| self.context().transport(&error))
     }
@@ -153,20 +157,34 @@ impl<S: Service> Backend for Client<S> {
     }
 
     async fn get(&self, key: &[u8], part: Part) -> Result<Vec<u8>, Error> {
-        // URL handling would resolve these segments, and fetch another object.
-        if key.split(|&byte| byte == b'/').any(|segment| segment == b"." || segment == b"..") {
-            return Err(Error::other("a key with a `.` or `..` segment cannot be fetched"));
-        }
         let attempt = || async {
-            let url = format!("{}/{}", self.service.bucket_url(), percent_encode(key, IN_PATH));
-            let first_bytes = if let Part::Head(len) = part { Some(len) } else { None };
-            let response = self.send(&url, first_bytes).await?;
+            let mut request = Request::get(self.url_of(key)?);
+            if let Part::Slice { start, len } = part {
+                let last = start.saturating_add(len.saturating_sub(1));
+                request = request.header(RANGE, format!("bytes={start}-{last}"));
+            }
+            let response = self.send(request, Bytes::new()).await?;
             match (response.status().as_u16(), part) {
                 (200, Part::Whole { at_most }) => self.whole_body(response, at_most).await,
-                (200 | 206, Part::Head(len)) => self.body_up_to(response, len).await,
-                // An empty object has no first byte.
-                (416, Part::Head(_)) => Ok(Vec::new()),
+                (206, Part::Slice { len, .. }) | (200, Part::Slice { start: 0, len }) => {
+                    self.body_up_to(response, len).await
+                }
+                // The object ends before the slice.
+                (416, Part::Slice { .. }) => Ok(Vec::new()),
                 _ => Err(self.refusal(response).await),
+            }
+        };
+        self.throttle.run(attempt).await
+    }
+
+    async fn put(&self, key: &[u8], bytes: Bytes) -> Result<(), Error> {
+        let attempt = || async {
+            let request = Request::put(self.url_of(key)?).header(CONTENT_LENGTH, bytes.len());
+            let headers = S::PUT_HEADERS.iter();
+            let request = headers.fold(request, |it, (name, value)| it.header(*name, *value));
+            match self.send(request, bytes.clone()).await? {
+                response if response.status().is_success() => Ok(()),
+                response => Err(self.refusal(response).await),
             }
         };
         self.throttle.run(attempt).await

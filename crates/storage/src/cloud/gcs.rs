@@ -66,7 +66,7 @@ impl Service for Gcs {
         service: "GCS",
         endpoint: "GOOGLE_BASE_URL",
         credentials: "GOOGLE_APPLICATION_CREDENTIALS, which names the JSON key of a service account or a user",
-        permissions: "storage.objects.list and storage.objects.get",
+        permissions: "storage.objects.list and storage.objects.get (create and delete to write or delete)",
     };
 
     fn bucket_url(&self) -> String {

@@ -35,6 +35,8 @@ const IN_PATH: &AsciiSet = &IN_QUERY.remove(b'/');
 /// One bucket of one kind of store.
 pub(crate) trait Service: Send + Sync + Sized + 'static {
     const ADVICE: Advice;
+    /// What an upload needs beyond its length.
+    const PUT_HEADERS: &[(&str, &str)] = &[];
 
     /// The URL to which `/` and a key are added. It holds no secret.
     fn bucket_url(&self) -> String;

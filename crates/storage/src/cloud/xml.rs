@@ -46,6 +46,12 @@ impl<'a> Xml<'a> {
         }
     }
 
+    /// A checksum of the text of the element just entered, which it leaves.
+    pub(super) fn tag(&mut self, element: &BytesStart<'_>) -> Result<Option<u32>, Flaw> {
+        let raw = self.0.read_text(element.name()).map_err(|_| NOT_XML)?.into_inner();
+        Ok((!raw.is_empty()).then(|| crc32fast::hash(raw.as_bytes())))
+    }
+
     pub(super) fn skip(&mut self, element: &BytesStart<'_>) -> Result<(), Flaw> {
         self.0.read_to_end(element.name()).map(drop).map_err(|_| NOT_XML)
     }

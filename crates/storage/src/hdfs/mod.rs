@@ -5,13 +5,15 @@ mod names;
 
 use std::time::{Duration, Instant};
 
-use hdfs_native::{Client, ClientBuilder, HdfsError};
+use bytes::Bytes;
+use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 
 use crate::error::{Error, ErrorKind};
+use crate::location::split_name;
 use crate::options::Options;
 use crate::remote::throttle::{Failure, Retry, Throttle};
 use crate::remote::{Backend, Object, Page, Query};
-use crate::store::Part;
+use crate::store::{DRAFT_PREFIX, Part};
 
 use config::HadoopConfig;
 pub(crate) use names::resolve;
@@ -97,19 +99,17 @@ impl Backend for Hdfs {
                     // The listing of a file is that file.
                     return Err(Failure::lasting(Error::not_found()));
                 } else if entry.isdir {
+                    let access = format!("{} {} {}", entry.permission, entry.owner, entry.group);
+                    let stamp =
+                        (entry.modification_time as i64, crc32fast::hash(access.as_bytes()));
+                    page.stamps.insert([key, b"/"].concat(), stamp);
                     page.folders.push([key, b"/"].concat());
                 } else {
                     // Erasure-coded files state no replication, or 1.
                     let replicas =
                         entry.replication.and_then(|it| it.try_into().ok()).unwrap_or(1).max(1);
-                    page.push(
-                        key,
-                        Object {
-                            size: entry.length as u64,
-                            modified: entry.modification_time as i64,
-                            replicas,
-                        },
-                    );
+                    let object = Object::new(entry.length as u64, entry.modification_time as i64);
+                    page.push(key, Object { replicas, ..object });
                 }
             }
             Ok(page)
@@ -124,19 +124,38 @@ impl Backend for Hdfs {
             let open =
                 || async { self.client.read(&path).await.map_err(|error| self.failure(error)) };
             let reader = self.namenode.run(open).await.map_err(Failure::lasting)?;
-            let len = part.len_to_read(reader.file_length() as u64).map_err(Failure::lasting)?;
-            let mut bytes = vec![0; len as usize];
+            let range = part.within(reader.file_length() as u64).map_err(Failure::lasting)?;
+            let mut bytes = vec![0; (range.end - range.start) as usize];
             if !bytes.is_empty() {
                 // If the file went just now, its blocks have too, and the next attempt says so.
-                reader.read_range_buf(&mut bytes, 0).await.map_err(|error| Failure {
-                    error: Error::other(format!(
-                        "no DataNode gave its blocks: {}",
-                        first_line(&error)
-                    )),
-                    retry: Retry::Briefly,
+                reader.read_range_buf(&mut bytes, range.start as usize).await.map_err(|error| {
+                    Failure {
+                        error: Error::other(format!(
+                            "no DataNode gave its blocks: {}",
+                            first_line(&error)
+                        )),
+                        retry: Retry::Briefly,
+                    }
                 })?;
             }
             Ok(bytes)
+        };
+        self.datanodes.run(attempt).await
+    }
+
+    async fn put(&self, key: &[u8], bytes: Bytes) -> Result<(), Error> {
+        let (path, folder) = (absolute(key)?, absolute(split_name(key).0)?);
+        let attempt = || async {
+            let draft = format!("{folder}{DRAFT_PREFIX}{:x}", fastrand::u64(..));
+            let write = async {
+                let mut writer = self.client.create(&draft, WriteOptions::default()).await?;
+                writer.write_bytes(bytes.clone()).await?;
+                writer.close().await?;
+                self.client.rename(&draft, &path, true).await
+            };
+            let Err(error) = write.await else { return Ok(()) };
+            let _ = self.client.delete(&draft, false).await;
+            Err(self.failure(error))
         };
         self.datanodes.run(attempt).await
     }

@@ -24,29 +24,40 @@ pub(super) async fn list<B: Backend>(
             tasks.spawn(lister.clone().visit(prefix, found));
         }
         let Some(subfolders) = tasks.join_next().await else { return Ok(()) };
-        let subfolders = subfolders.map_err(crashed)??;
-        waiting.extend(subfolders.into_iter().rev().map(|folder| (folder, Found::InListing)));
+        waiting.extend(subfolders.map_err(crashed)??.into_iter().rev());
     }
 }
 
 #[derive(Clone, Copy)]
 enum Found {
     ByCaller,
-    InListing,
+    InListing { stamp: Option<u64> },
 }
+
+type Subfolders = Vec<(Vec<u8>, Found)>;
 
 impl<B: Backend> Lister<B> {
     /// Reports the files directly under `prefix`, and returns the folders to go on with.
-    async fn visit(self: Arc<Self>, prefix: Vec<u8>, found: Found) -> Result<Vec<Vec<u8>>, Error> {
+    async fn visit(self: Arc<Self>, prefix: Vec<u8>, found: Found) -> Result<Subfolders, Error> {
         let path = self.path(&prefix);
+        if let Found::InListing { stamp: Some(stamp) } = found
+            && self.sink.wants_stamp(&path)
+            && let Some(known) = self.sink.stamped(&path, stamp)
+            // Asking for single files would take more calls than a listing.
+            && known.unsettled.is_empty()
+        {
+            let subfolder = |name: &Vec<u8>| [&prefix, name, &b"/"[..]].concat();
+            let found = Found::InListing { stamp: None };
+            return Ok(known.subfolders.iter().map(|name| (subfolder(name), found)).collect());
+        }
         let error = match self.read_folder(&prefix, found).await {
             Ok(subfolders) => return Ok(subfolders),
             Err(error) => error,
         };
         match (error.kind, found) {
             (ErrorKind::NotFound, Found::ByCaller) if B::HAS_FOLDERS => {}
-            (ErrorKind::NotFound, Found::InListing) => self.sink.vanished(&path),
-            (ErrorKind::Denied, Found::InListing) => {
+            (ErrorKind::NotFound, Found::InListing { .. }) => self.sink.vanished(&path),
+            (ErrorKind::Denied, Found::InListing { .. }) => {
                 self.sink.files(&path, &[]);
                 self.sink.denied(&path);
             }
@@ -55,7 +66,7 @@ impl<B: Backend> Lister<B> {
         Ok(Vec::new())
     }
 
-    async fn read_folder(&self, prefix: &[u8], found: Found) -> Result<Vec<Vec<u8>>, Error> {
+    async fn read_folder(&self, prefix: &[u8], found: Found) -> Result<Subfolders, Error> {
         // These stores take no prefix that ends within a name.
         let folder = split_name(prefix).0;
         let (mut token, mut tokens) = (None::<String>, HashSet::new());
@@ -69,10 +80,14 @@ impl<B: Backend> Lister<B> {
             }
             self.report(&page, page.len());
             // On an object store, this is the only trace of a folder that has just gone.
-            if page.len() == 0 && (B::HAS_FOLDERS || matches!(found, Found::InListing)) {
+            if page.len() == 0 && (B::HAS_FOLDERS || matches!(found, Found::InListing { .. })) {
                 self.sink.files(&self.path(folder), &[]);
             }
-            subfolders.extend(page.folders);
+            for folder in page.folders {
+                let stamp = page.stamps.get(&folder).filter(|(time, _)| *time < self.settled);
+                let stamp = stamp.map(|&(time, access)| time as u64 ^ u64::from(access) << 32);
+                subfolders.push((folder, Found::InListing { stamp }));
+            }
             match page.next {
                 None => break,
                 Some(next) if tokens.insert(next.clone()) => token = Some(next),
@@ -80,9 +95,9 @@ impl<B: Backend> Lister<B> {
             }
         }
         // Azure can report a folder on more than one page.
-        subfolders.sort_unstable();
-        subfolders.dedup();
-        subfolders.retain(|folder| self.listing.skip.around(&self.path(folder)).is_none());
+        subfolders.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        subfolders.dedup_by(|(a, _), (b, _)| a == b);
+        subfolders.retain(|(folder, _)| self.listing.skip.around(&self.path(folder)).is_none());
         Ok(subfolders)
     }
 }

@@ -9,12 +9,13 @@ pub(crate) mod throttle;
 
 use std::sync::{Arc, LazyLock};
 
+use bytes::Bytes;
 use tokio::runtime::Runtime;
 use tokio::task::JoinError;
 
 use crate::error::Error;
 use crate::location::split_name;
-use crate::store::{Entry, EntryKind, Listing, OnRead, Part, Sink, Store};
+use crate::store::{Entry, EntryKind, Listing, OnRead, Part, Sink, Store, now};
 
 pub(crate) use page::{Object, Page, Query};
 
@@ -23,6 +24,9 @@ const MAX_EMPTY_PAGES: usize = 10_000;
 
 /// Such a file is parsed in less time than it takes to wake another thread.
 const SMALL_FILE: usize = 64 << 10;
+
+/// How far, in milliseconds, a server's clock may be behind this machine's.
+const CLOCK_SKEW: i64 = 5 * 60 * 1000;
 
 /// Never dropped, since the last user of a store can be one of its own tasks.
 static RUNTIME: LazyLock<std::io::Result<Runtime>> =
@@ -41,6 +45,8 @@ pub(crate) trait Backend: Send + Sync + 'static {
 
     fn get(&self, key: &[u8], part: Part) -> impl Future<Output = Result<Vec<u8>, Error>> + Send;
 
+    fn put(&self, key: &[u8], bytes: Bytes) -> impl Future<Output = Result<(), Error>> + Send;
+
     /// How many requests it takes at once, for now.
     fn concurrency(&self) -> usize;
 }
@@ -49,6 +55,8 @@ struct Remote<B> {
     runtime: &'static Runtime,
     top: Vec<u8>,
     backend: Arc<B>,
+    /// Whatever changes from now on gets a later time than this.
+    settled: i64,
 }
 
 pub(crate) fn open<B: Backend>(
@@ -58,13 +66,13 @@ pub(crate) fn open<B: Backend>(
     let runtime =
         RUNTIME.as_ref().map_err(|error| Error::other(format!("cannot start threads: {error}")))?;
     let backend = Arc::new(runtime.block_on(connect)?);
-    Ok(Arc::new(Remote { runtime, top: top.to_vec(), backend }))
+    Ok(Arc::new(Remote { runtime, top: top.to_vec(), backend, settled: now() - CLOCK_SKEW }))
 }
 
 impl<B: Backend> Store for Remote<B> {
     fn list(&self, listing: &Listing, sink: Arc<dyn Sink>) -> Result<(), Error> {
-        let (top, backend) = (self.top.clone(), self.backend.clone());
-        let lister = Arc::new(Lister { top, backend, listing: listing.clone(), sink });
+        let (top, backend, settled) = (self.top.clone(), self.backend.clone(), self.settled);
+        let lister = Arc::new(Lister { top, backend, settled, listing: listing.clone(), sink });
         let prefixes =
             listing.prefixes.iter().map(|path| path[self.top.len()..].to_vec()).collect();
         // As a task, it is woken without a switch of threads.
@@ -88,12 +96,17 @@ impl<B: Backend> Store for Remote<B> {
             }
         });
     }
+
+    fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {
+        self.runtime.block_on(self.backend.put(&path[self.top.len()..], bytes))
+    }
 }
 
 /// One listing under way.
 struct Lister<B> {
     top: Vec<u8>,
     backend: Arc<B>,
+    settled: i64,
     listing: Listing,
     sink: Arc<dyn Sink>,
 }
@@ -126,8 +139,10 @@ impl<B: Backend> Lister<B> {
             entries.clear();
             while let Some((index, (_, name))) = keys.next_if(|(_, (other, _))| *other == folder) {
                 if self.listing.wants(name) {
-                    let Object { size, modified, replicas } = page.object(index);
-                    entries.push(Entry { name, size, modified, replicas, kind: EntryKind::File });
+                    let Object { size, modified, replicas, class, tag } = page.object(index);
+                    let tag = tag.or((modified < self.settled).then_some(0));
+                    let (class, kind) = (page.class(class), EntryKind::File);
+                    entries.push(Entry { name, size, modified, replicas, class, tag, kind });
                 }
             }
             let folder = self.path(folder);

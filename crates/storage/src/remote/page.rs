@@ -1,6 +1,7 @@
 //! One page of a listing, whatever the store's wire format.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Query<'a> {
@@ -18,6 +19,16 @@ pub(crate) struct Object {
     pub(crate) size: u64,
     pub(crate) modified: i64,
     pub(crate) replicas: u16,
+    /// From [`Page::class_number`]; 0 for none.
+    pub(crate) class: u8,
+    /// A checksum of the ETag.
+    pub(crate) tag: Option<u32>,
+}
+
+impl Object {
+    pub(crate) fn new(size: u64, modified: i64) -> Self {
+        Self { size, modified, replicas: 1, class: 0, tag: None }
+    }
 }
 
 #[derive(Default)]
@@ -26,7 +37,10 @@ pub(crate) struct Page {
     keys: Vec<u8>,
     /// Each with the end of its key.
     objects: Vec<(usize, Object)>,
+    classes: Vec<String>,
     pub(crate) folders: Vec<Vec<u8>>,
+    /// Where the store has them: each folder's time, and a checksum of who may read it.
+    pub(crate) stamps: HashMap<Vec<u8>, (i64, u32)>,
     /// `None` on the last page.
     pub(crate) next: Option<String>,
 }
@@ -35,6 +49,19 @@ impl Page {
     pub(crate) fn push(&mut self, key: &[u8], object: Object) {
         self.keys.extend_from_slice(key);
         self.objects.push((self.keys.len(), object));
+    }
+
+    pub(crate) fn class_number(&mut self, name: &str) -> u8 {
+        let known = self.classes.iter().position(|class| class == name);
+        let position = known.unwrap_or_else(|| {
+            self.classes.push(name.into());
+            self.classes.len() - 1
+        });
+        u8::try_from(position + 1).unwrap_or(0)
+    }
+
+    pub(crate) fn class(&self, number: u8) -> &str {
+        usize::from(number).checked_sub(1).map_or("", |position| &self.classes[position])
     }
 
     /// The number of keys.
@@ -64,7 +91,7 @@ impl Page {
                 changed.push(&key, object);
             }
         }
-        Self { next: self.next, ..changed }
+        Self { next: self.next, classes: self.classes, stamps: self.stamps, ..changed }
     }
 
     /// Whether the page is what was asked for. Splitting by range loses keys unless they are also

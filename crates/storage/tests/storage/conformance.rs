@@ -140,6 +140,7 @@ fn conforms(storage: &Storage, base: &str, tree: &Tree) {
     lists_by_prefix(storage, base, tree);
     skips_and_filters(storage, base, tree);
     reads(storage, base, tree);
+    writes(storage, base);
 }
 
 fn lists_every_file_with_its_size_and_time(storage: &Storage, base: &str, tree: &Tree) {
@@ -186,12 +187,25 @@ fn reads(storage: &Storage, base: &str, tree: &Tree) {
     for name in odd_names(tree) {
         assert_eq!(read(&format!("odd/{name}/{name}"), whole).unwrap(), name.as_bytes());
     }
-    assert_eq!(read("job0", Part::Head(3)).unwrap(), b"job");
-    assert_eq!(read("job0", Part::Head(9)).unwrap(), b"job0");
+    assert_eq!(read("job0", Part::head(3)).unwrap(), b"job");
+    assert_eq!(read("job0", Part::head(9)).unwrap(), b"job0");
+    assert_eq!(read("job0", Part::Slice { start: 3, len: 1 }).unwrap(), b"0");
+    assert_eq!(read("job0", Part::Slice { start: 4, len: 1 }).unwrap(), b"");
     assert_eq!(read("job0", Part::Whole { at_most: 4 }).unwrap(), b"job0");
     assert!(read("job0", Part::Whole { at_most: 3 }).unwrap_err().to_string().contains("limit"));
-    for part in [whole, Part::Head(1)] {
+    for part in [whole, Part::head(1)] {
         assert_eq!(read("empty", part).unwrap(), b"");
         assert_eq!(read("job/chk-2/_metadata", part).unwrap_err().kind, ErrorKind::NotFound);
     }
+}
+
+fn writes(storage: &Storage, base: &str) {
+    let path = format!("{base}job-2/a b+%");
+    for content in ["first and longer", "second"] {
+        storage.write(path.as_bytes(), content.into()).unwrap();
+        let read = storage.read_now(path.as_bytes(), Part::Whole { at_most: 100 });
+        assert_eq!(read.unwrap(), content.as_bytes());
+    }
+    let listed = list(storage, &under(&format!("{base}job-2/"))).unwrap();
+    assert_eq!(listed.paths(base), ["job-2/a b+%", "job-2/x"]);
 }

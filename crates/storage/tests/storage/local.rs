@@ -37,7 +37,7 @@ fn links_and_pipes_are_reported_but_never_opened() {
     let kinds = listed.files.into_values().map(|(_, _, kind)| kind);
     assert!(kinds.eq(targets.map(|leads_to| EntryKind::Special { leads_to })));
     for name in ["link", "pipe"] {
-        assert!(storage.read_now(format!("{base}root/{name}").as_bytes(), Part::Head(1)).is_err());
+        assert!(storage.read_now(format!("{base}root/{name}").as_bytes(), Part::head(1)).is_err());
     }
 }
 

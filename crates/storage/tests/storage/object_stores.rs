@@ -55,7 +55,7 @@ fn keys_that_no_file_system_holds_are_listed_byte_for_byte() {
     // A read gives that very object or an error, and never its neighbour.
     let storage = Storage::new(options(simulator.environment()));
     for key in keys {
-        match storage.read_now(format!("{BASE}{key}").as_bytes(), Part::Head(99)) {
+        match storage.read_now(format!("{BASE}{key}").as_bytes(), Part::head(99)) {
             Ok(bytes) => assert_eq!(bytes, key.as_bytes()),
             Err(error) => assert!(key.contains("/."), "{key}: {error}"),
         }

@@ -53,6 +53,8 @@ pub struct Settings {
     pub region: Option<&'static str>,
     /// Requests get a 403 unless this accepts their headers, given as `name: value` lines.
     pub admits: Option<fn(&str) -> bool>,
+    /// The storage class of a key.
+    pub class: fn(&str) -> &'static str,
 }
 
 impl Default for Settings {
@@ -67,6 +69,7 @@ impl Default for Settings {
             unordered: false,
             region: None,
             admits: None,
+            class: |_| "STANDARD",
         }
     }
 }
@@ -84,6 +87,7 @@ impl Settings {
 pub enum Call<'a> {
     List { prefix: &'a str },
     Get { key: &'a str },
+    Put { key: &'a str },
 }
 
 /// What a hook wants done with a request.
@@ -150,6 +154,10 @@ impl Simulator {
     /// `hook` runs before each request is answered, and may change the tree.
     pub fn on_call(&self, hook: impl FnMut(Call<'_>, &mut Tree) -> Action + Send + 'static) {
         self.state.lock().unwrap().hook = Some(Box::new(hook));
+    }
+
+    pub fn with_tree<T>(&self, work: impl FnOnce(&mut Tree) -> T) -> T {
+        work(&mut self.state.lock().unwrap().tree)
     }
 
     pub fn endpoint(&self) -> &str {

@@ -52,6 +52,9 @@ async fn handle(
     state: Arc<Mutex<State>>,
     request: Request<Incoming>,
 ) -> Result<Response<Body>, Infallible> {
+    let (head, body) = request.into_parts();
+    let Ok(body) = body.collect().await else { return Ok(whole(error(400, "IncompleteBody"))) };
+    let request = Request::from_parts(head, body.to_bytes());
     let path = percent_decode_str(&request.uri().path()[1..]).decode_utf8_lossy();
     let (bucket, key) = path.split_once('/').unwrap_or((&path, ""));
     if let Some(refusal) = refusal(&state.lock().unwrap().settings, bucket, &request) {
@@ -67,11 +70,7 @@ async fn handle(
     Ok(answer(&mut state.lock().unwrap(), key, &request))
 }
 
-fn refusal(
-    settings: &Settings,
-    bucket: &str,
-    request: &Request<Incoming>,
-) -> Option<Response<Bytes>> {
+fn refusal(settings: &Settings, bucket: &str, request: &Request<Bytes>) -> Option<Response<Bytes>> {
     let headers = || {
         let lines = request
             .headers()
@@ -104,10 +103,13 @@ fn admit(state: &mut State, is_list: bool) -> Option<Duration> {
     Some(if is_list { settings.list_delay } else { settings.get_delay })
 }
 
-fn answer(state: &mut State, key: &str, request: &Request<Incoming>) -> Response<Body> {
+fn answer(state: &mut State, key: &str, request: &Request<Bytes>) -> Response<Body> {
     let mut query = Query::parse(request.uri().query().unwrap_or(""));
-    let call =
-        if key.is_empty() { Call::List { prefix: &query.prefix } } else { Call::Get { key } };
+    let call = match (request.method().as_str(), key) {
+        ("PUT", _) => Call::Put { key },
+        (_, "") => Call::List { prefix: &query.prefix },
+        _ => Call::Get { key },
+    };
     let action = state.hook.as_mut().map_or(Action::Serve, |hook| hook(call, &mut state.tree));
     if let Action::IgnoreStart = action {
         query.after.clear();
@@ -115,6 +117,10 @@ fn answer(state: &mut State, key: &str, request: &Request<Incoming>) -> Response
     let response = match &action {
         Action::Fail(status, code) => error(*status, code),
         Action::Reply(status, body) => reply(*status, body.clone()),
+        _ if matches!(call, Call::Put { .. }) => {
+            state.tree.add_bytes(key, request.body().clone(), Duration::ZERO);
+            reply(200, "")
+        }
         _ if !key.is_empty() => object(state, key, request),
         _ if state.settings.unordered
             && (query.seeks || !format!("/{}", query.prefix).ends_with('/')) =>
@@ -138,17 +144,20 @@ fn listing(state: &mut State, query: &Query) -> String {
     if query.is_azure {
         xml::azure(&page, state.settings.unordered)
     } else {
-        xml::s3(&page, query.url_encoded)
+        xml::s3(&page, query.url_encoded, state.settings.class)
     }
 }
 
-fn object(state: &State, key: &str, request: &Request<Incoming>) -> Response<Bytes> {
+fn object(state: &State, key: &str, request: &Request<Bytes>) -> Response<Bytes> {
     let Some(object) = state.tree.objects.get(key) else { return error(404, "NoSuchKey") };
     let range = request.headers().get("range").and_then(|range| range.to_str().ok());
-    match range.and_then(|range| range.strip_prefix("bytes=0-")?.parse::<usize>().ok()) {
+    let ends = range.and_then(|range| range.strip_prefix("bytes=")?.split_once('-'));
+    match ends.and_then(|(first, last)| first.parse::<u64>().ok().zip(last.parse::<u64>().ok())) {
         None => reply(200, object.bytes()),
-        Some(_) if object.size == 0 => error(416, "InvalidRange"),
-        Some(last) => reply(206, object.bytes().slice(..=last.min(object.size as usize - 1))),
+        Some((first, _)) if first >= object.size => error(416, "InvalidRange"),
+        Some((first, last)) => {
+            reply(206, object.bytes().slice(first as usize..=last.min(object.size - 1) as usize))
+        }
     }
 }
 

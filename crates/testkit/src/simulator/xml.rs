@@ -9,7 +9,7 @@ use super::listing::Page;
 
 const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 
-pub(super) fn s3(page: &Page<'_>, url_encoded: bool) -> String {
+pub(super) fn s3(page: &Page<'_>, url_encoded: bool, class: fn(&str) -> &'static str) -> String {
     const TIMES: temporal::DateTimePrinter = temporal::DateTimePrinter::new().precision(Some(3));
     let mut xml = String::with_capacity(400 * page.entries.len() + 1000);
     xml += DECLARATION;
@@ -23,10 +23,15 @@ pub(super) fn s3(page: &Page<'_>, url_encoded: bool) -> String {
         };
         xml += "</Key><LastModified>";
         TIMES.print_timestamp(&object.timestamp(), &mut xml).unwrap();
-        xml += "</LastModified><ETag>&quot;9b2cf535f27731c974343645a3985328&quot;</ETag>\
+        xml += "</LastModified><ETag>&quot;9b2cf535f27731c97434364";
+        xml += itoa::Buffer::new()
+            .format(object.content.as_deref().map_or(535_398_532, crc32fast::hash));
+        xml += "&quot;</ETag>\
             <ChecksumAlgorithm>CRC64NVME</ChecksumAlgorithm><ChecksumType>FULL_OBJECT</ChecksumType><Size>";
         xml += itoa::Buffer::new().format(object.size);
-        xml += "</Size><StorageClass>STANDARD</StorageClass></Contents>";
+        xml += "</Size><StorageClass>";
+        xml += class(key);
+        xml += "</StorageClass></Contents>";
     }
     let (count, truncated) = (page.entries.len(), page.token.is_some());
     xml += &format!("<KeyCount>{count}</KeyCount><IsTruncated>{truncated}</IsTruncated>");

@@ -81,8 +81,10 @@ impl Service for Azure {
         service: "Azure Blob Storage",
         endpoint: "AZURE_STORAGE_ENDPOINT",
         credentials: "AZURE_STORAGE_ACCOUNT_KEY, AZURE_STORAGE_SAS_TOKEN or the AZURE_CLIENT_* variables",
-        permissions: "the right key, a SAS that may list and read, or the role Storage Blob Data Reader",
+        permissions: "the right key, a SAS that may list and read, or the role Storage Blob Data Reader (Contributor to write or delete)",
     };
+
+    const PUT_HEADERS: &[(&str, &str)] = &[("x-ms-blob-type", "BlockBlob")];
 
     fn bucket_url(&self) -> String {
         self.container_url.clone()

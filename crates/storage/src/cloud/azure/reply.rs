@@ -44,6 +44,7 @@ pub(super) fn read(body: &[u8]) -> Result<Reply, Flaw> {
 fn read_entry(xml: &mut Xml<'_>, entry: &BytesStart<'_>, reply: &mut Reply) -> Result<(), Flaw> {
     static TIMES: DateTimeParser = DateTimeParser::new();
     let (mut name, mut size, mut modified, mut is_directory) = (None, None, None, false);
+    let (mut class, mut tag) = (0, None);
     while let Some(element) = xml.child()? {
         match element.local_name().into_inner() {
             "Name" => name = Some(read_name(xml, &element)?),
@@ -54,6 +55,8 @@ fn read_entry(xml: &mut Xml<'_>, entry: &BytesStart<'_>, reply: &mut Reply) -> R
                         "Last-Modified" => {
                             modified = TIMES.parse_timestamp(xml.text(&field)?.trim()).ok()
                         }
+                        "Etag" => tag = xml.tag(&field)?,
+                        "AccessTier" => class = reply.page.class_number(&xml.text(&field)?),
                         "ResourceType" => {
                             let kind = xml.text(&field)?;
                             reply.is_hierarchical |= !kind.is_empty();
@@ -74,7 +77,7 @@ fn read_entry(xml: &mut Xml<'_>, entry: &BytesStart<'_>, reply: &mut Reply) -> R
         ("Blob", Some(name), Some((size, modified))) => {
             reply
                 .page
-                .push(&name, Object { size, modified: modified.as_millisecond(), replicas: 1 });
+                .push(&name, Object { class, tag, ..Object::new(size, modified.as_millisecond()) });
         }
         _ => return Err("an entry lacks its name, size or time"),
     }

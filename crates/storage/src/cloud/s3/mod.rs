@@ -72,7 +72,7 @@ impl Service for S3 {
         credentials: "the keys in Flink's configuration, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and \
             AWS_SESSION_TOKEN, or that the profile in ~/.aws has credentials (`aws sso login` renews \
             them); or use --anonymous",
-        permissions: "s3:ListBucket and s3:GetObject, and for some buckets --requester-pays",
+        permissions: "s3:ListBucket and s3:GetObject (s3:PutObject to write, s3:DeleteObject to delete), and for some buckets --requester-pays",
     };
 
     fn bucket_url(&self) -> String {

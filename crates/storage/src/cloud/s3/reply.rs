@@ -49,19 +49,25 @@ pub(super) fn page(body: &[u8]) -> Result<Page, Flaw> {
 fn object(xml: &mut Xml<'_>, page: &mut Page) -> Result<(), Flaw> {
     static TIMES: DateTimeParser = DateTimeParser::new();
     let (mut key, mut size, mut modified) = (None, None, None);
+    let (mut class, mut tag) = (0, None);
     while let Some(field) = xml.child()? {
         match field.local_name().into_inner() {
             "Key" if key.is_some() => return Err("an entry has two keys"),
             "Key" => key = Some(xml.text(&field)?),
             "Size" => size = xml.text(&field)?.trim().parse().ok(),
             "LastModified" => modified = TIMES.parse_timestamp(xml.text(&field)?.trim()).ok(),
+            "ETag" => tag = xml.tag(&field)?,
+            "StorageClass" => class = page.class_number(&xml.text(&field)?),
             _ => xml.skip(&field)?,
         }
     }
     let (Some(key), Some(size), Some(modified)) = (key, size, modified) else {
         return Err("an entry lacks its key, size or time");
     };
-    page.push(key.as_bytes(), Object { size, modified: modified.as_millisecond(), replicas: 1 });
+    page.push(
+        key.as_bytes(),
+        Object { class, tag, ..Object::new(size, modified.as_millisecond()) },
+    );
     Ok(())
 }
 
@@ -118,7 +124,7 @@ mod tests {
         assert_eq!(keys(&encoded), [" a b\n& ", "c"]);
         assert_eq!(
             page(encoded.as_bytes()).unwrap().object(0),
-            Object { size: 7, modified: 1500, replicas: 1 }
+            Object { tag: Some(crc32fast::hash(b"&#34;e&#34;")), ..Object::new(7, 1500) }
         );
     }
 

@@ -26,7 +26,10 @@ pub(super) async fn list<B: Backend>(
     lister: Arc<Lister<B>>,
     prefixes: Vec<Vec<u8>>,
 ) -> Result<(), Error> {
-    let (mut planner, mut ready) = Planner::start(prefixes);
+    let landmarks = lister.listing.landmarks.iter();
+    let landmarks: Vec<_> =
+        landmarks.filter_map(|path| path.strip_prefix(&lister.top[..])).collect();
+    let (mut planner, mut ready) = Planner::start(prefixes, &landmarks);
     let mut steps = JoinSet::new();
     loop {
         for range in ready {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use super::spread::Spread;
 use crate::location::split_name;
 use crate::remote::Page;
+use crate::store::KEYS_PER_LANDMARK;
 
 pub(super) const MAX_KEY_LEN: usize = 1024;
 /// Requests that may be wasted before any page has been listed.
@@ -26,6 +27,10 @@ const CUTS_PER_PAGE: usize = 32;
 const PAGES_BETWEEN_PROBES: f64 = 6.0;
 /// Below this allowance, ranges are cut longer, so that what is left goes to the longest.
 const AMPLE_ALLOWANCE: f64 = 30.0;
+
+/// How many ranges to make of an earlier listing, at most.
+const KNOWN_RANGES: usize = 256;
+const LANDMARKS_PER_PAGE: usize = 1000 / KEYS_PER_LANDMARK;
 
 /// The keys above `after`, up to and including `upto`.
 pub(super) struct Range {
@@ -105,18 +110,30 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    pub(super) fn start(prefixes: Vec<Vec<u8>>) -> (Self, Vec<Range>) {
-        let whole = |prefix: Vec<u8>| Range {
-            pages_since_probe: PAGES_BETWEEN_PROBES,
-            ..Range::new(prefix.into(), Vec::new(), None)
-        };
-        let ranges: Vec<_> = prefixes.into_iter().map(whole).collect();
-        let planner = Self {
+    /// `earlier` has the landmarks of an earlier listing, which show just where to cut.
+    pub(super) fn start(prefixes: Vec<Vec<u8>>, earlier: &[&[u8]]) -> (Self, Vec<Range>) {
+        let mut planner = Self {
             allowance: FIRST_ALLOWANCE,
-            open_ranges: ranges.len(),
+            open_ranges: prefixes.len(),
             page_size: 1,
             probed: HashSet::new(),
         };
+        // Whole pages, less some room for new keys.
+        let pages = (earlier.len() / LANDMARKS_PER_PAGE / KNOWN_RANGES + 1) * LANDMARKS_PER_PAGE;
+        let apart = pages - pages.div_ceil(50);
+        let mut ranges = Vec::new();
+        for prefix in prefixes {
+            let below = &earlier[earlier.partition_point(|key| **key < *prefix)..];
+            let inside = below.iter().take_while(|key| key.starts_with(&prefix));
+            let cuts: Vec<_> =
+                inside.skip(apart - 1).step_by(apart).map(|key| key.to_vec()).collect();
+            let mut range = Range::new(prefix.into(), Vec::new(), None);
+            if cuts.is_empty() {
+                range.pages_since_probe = PAGES_BETWEEN_PROBES;
+            }
+            planner.cut(&mut range, cuts, &mut ranges);
+            ranges.push(range);
+        }
         (planner, ranges)
     }
 

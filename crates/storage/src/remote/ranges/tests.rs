@@ -32,6 +32,10 @@ impl Backend for Bucket {
         unreachable!("a listing reads nothing")
     }
 
+    async fn put(&self, _: &[u8], _: bytes::Bytes) -> Result<(), Error> {
+        unreachable!("a listing writes nothing")
+    }
+
     async fn page(&self, query: &Query<'_>) -> Result<Page, Error> {
         assert!(str::from_utf8(query.after).is_ok(), "a cut is not UTF-8");
         self.requests.fetch_add(1, Relaxed);
@@ -56,7 +60,7 @@ impl Backend for Bucket {
                     page.folders.push(folder);
                 }
                 None => {
-                    page.push(&self.keys[at], Object { size: 0, modified: 0, replicas: 1 });
+                    page.push(&self.keys[at], Object::new(0, 0));
                     at += 1;
                 }
             }
@@ -92,6 +96,7 @@ async fn list_all(keys: Vec<String>, prefix: &str, page_size: usize) -> (usize, 
     let bucket = Arc::new(Bucket { keys, page_size, throttle, requests: 0.into() });
     let sink = Arc::new(Mutex::new(Vec::new()));
     let lister = Lister {
+        settled: 0,
         top: Vec::new(),
         backend: bucket.clone(),
         listing: Listing::default(),

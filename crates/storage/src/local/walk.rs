@@ -1,74 +1,39 @@
-//! Local folders and mounts. `stat` is the cost, so it is spread over all threads, also within
-//! one folder, and is relative to the folder's descriptor. Links are never followed.
+//! `stat` is the cost of a listing, so it is spread over all threads, also within one folder, and
+//! is relative to the folder's descriptor.
 
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::Read;
+use std::ffi::{CStr, OsStr};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::sync::{Arc, OnceLock};
 
 use rayon::Scope;
-use rustix::fs::{AtFlags, CWD, Dir, DirEntry, FileType, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, RawDir};
 use rustix::io::Errno;
 
+use super::stamps;
 use crate::error::Error;
 use crate::location::{into_folder, split_name};
-use crate::store::{Entry, EntryKind, Listing, OnRead, Part, Sink, Store};
+use crate::store::{Entry, EntryKind, Known, Listing, Sink};
 
-/// Entries of one folder that a thread takes at a time.
-const BATCH: usize = 1024;
+/// The names that a thread takes at a time: a thousand UUIDs.
+const BATCH_BYTES: usize = 37 << 10;
+const DIRECTORY_BUFFER: usize = 32 << 10;
 /// Each level holds a descriptor open. Flink's own layout is five deep.
 const MAX_DEPTH: usize = 128;
 
-pub(crate) struct Local {
-    /// `None` for one per core.
-    threads: Option<usize>,
-}
-
-impl Local {
-    pub(crate) fn new(threads: Option<usize>) -> Self {
-        Self { threads }
-    }
-}
-
-impl Store for Local {
-    fn list(&self, listing: &Listing, sink: Arc<dyn Sink>) -> Result<(), Error> {
-        // The reads that `sink` starts run on this pool too, between the listing's own tasks.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
-        let pool = pool.map_err(|error| Error::other(format!("cannot start threads: {error}")))?;
-        let walk = Walk { listing, sink: &*sink, failure: OnceLock::new() };
-        pool.scope(|scope| {
-            for prefix in &listing.prefixes {
-                let (path, name_prefix) = split_name(prefix);
-                let walk = &walk;
-                scope.spawn(move |scope| match open_folder(CWD, path) {
-                    Err(Errno::NOENT | Errno::NOTDIR) => {}
-                    opened => walk.enter(scope, opened, path.to_vec(), name_prefix, 0),
-                });
-            }
-        });
-        walk.failure.into_inner().map_or(Ok(()), Err)
-    }
-
-    fn read(&self, path: &[u8], part: Part, done: OnRead) {
-        let path = path.to_vec();
-        rayon::spawn(move || done(read(&path, part)));
-    }
-}
-
-fn read(path: &[u8], part: Part) -> Result<Vec<u8>, Error> {
-    // Without NONBLOCK, a pipe of this name would hang the scan.
-    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
-    let found = file.metadata()?;
-    if !found.is_file() {
-        return Err(Error::other("it is not a regular file"));
-    }
-    let len = part.len_to_read(found.len())?;
-    let mut bytes = Vec::with_capacity(len as usize);
-    file.take(len).read_to_end(&mut bytes)?;
-    Ok(bytes)
+pub(super) fn list(listing: &Listing, sink: &dyn Sink, now: i64) -> Result<(), Error> {
+    let walk = Walk { listing, sink, now, failure: OnceLock::new() };
+    rayon::scope(|scope| {
+        for prefix in &listing.prefixes {
+            let (path, name_prefix) = split_name(prefix);
+            let walk = &walk;
+            scope.spawn(move |scope| match open_folder(CWD, path) {
+                Err(Errno::NOENT | Errno::NOTDIR) => {}
+                opened => walk.enter(scope, opened, path.to_vec(), name_prefix, 0),
+            });
+        }
+    });
+    walk.failure.into_inner().map_or(Ok(()), Err)
 }
 
 /// Flink removes files and folders all the time. On NFS that can show as a stale handle, but so
@@ -86,8 +51,13 @@ fn open_folder(at: impl AsFd, path: impl rustix::path::Arg) -> Result<OwnedFd, E
 struct Walk<'a> {
     listing: &'a Listing,
     sink: &'a dyn Sink,
+    now: i64,
     failure: OnceLock<Error>,
 }
+
+/// Names, each ended by a NUL.
+#[derive(Default)]
+struct Batch(Vec<u8>);
 
 struct Folder {
     path: Vec<u8>,
@@ -139,23 +109,39 @@ impl Walk<'_> {
         folder: &Arc<Folder>,
         name_prefix: &[u8],
     ) -> Result<(), Errno> {
-        let mut batch = Vec::new();
-        for entry in Dir::new(rustix::io::fcntl_dupfd_cloexec(&folder.fd, 0)?)? {
-            let entry = entry?;
-            let name = entry.file_name().to_bytes();
-            match entry.file_type() {
-                _ if name == b"." || name == b".." || !name.starts_with(name_prefix) => {}
-                FileType::Directory => self.descend(scope, folder, name),
-                FileType::RegularFile if !self.listing.wants(name) => {}
-                _ => batch.push(entry),
-            }
-            if batch.len() == BATCH {
+        let mut batch = Batch::default();
+        let mut add = |name: &[u8]| {
+            batch.0.extend_from_slice(name);
+            batch.0.push(0);
+            if batch.0.len() >= BATCH_BYTES {
                 let (folder, batch) = (folder.clone(), std::mem::take(&mut batch));
                 scope.spawn(move |scope| self.stat_all(scope, &folder, &batch));
+            }
+        };
+        if let Some(Known { subfolders, unsettled }) = self.known(folder) {
+            subfolders.iter().for_each(|name| self.descend(scope, folder, name));
+            unsettled.iter().for_each(|name| add(name));
+        } else {
+            let mut buffer = Vec::with_capacity(DIRECTORY_BUFFER);
+            let mut entries = RawDir::new(&folder.fd, buffer.spare_capacity_mut());
+            while let Some(entry) = entries.next() {
+                let entry = entry?;
+                let name = entry.file_name().to_bytes();
+                match entry.file_type() {
+                    _ if name == b"." || name == b".." || !name.starts_with(name_prefix) => {}
+                    FileType::Directory => self.descend(scope, folder, name),
+                    FileType::RegularFile if !self.listing.wants(name) => {}
+                    _ => add(name),
+                }
             }
         }
         self.stat_all(scope, folder, &batch);
         Ok(())
+    }
+
+    fn known(&self, folder: &Folder) -> Option<Known> {
+        let wanted = self.sink.wants_stamp(&folder.path).then_some(&folder.fd)?;
+        self.sink.stamped(&folder.path, stamps::of_folder(wanted, self.now)?)
     }
 
     fn descend<'s>(&'s self, scope: &Scope<'s>, parent: &Arc<Folder>, name: &[u8]) {
@@ -169,15 +155,13 @@ impl Walk<'_> {
         }
     }
 
-    fn stat_all<'s>(&'s self, scope: &Scope<'s>, folder: &Arc<Folder>, batch: &[DirEntry]) {
-        let mut entries = Vec::with_capacity(batch.len());
-        for entry in batch {
-            let name = entry.file_name().to_bytes();
-            let stat = match rustix::fs::statat(
-                &folder.fd,
-                entry.file_name(),
-                AtFlags::SYMLINK_NOFOLLOW,
-            ) {
+    fn stat_all<'s>(&'s self, scope: &Scope<'s>, folder: &Arc<Folder>, batch: &Batch) {
+        let mut entries = Vec::with_capacity(batch.0.len() / 32);
+        let mut rest = &batch.0[..];
+        while let Ok(terminated) = CStr::from_bytes_until_nul(rest) {
+            let name = terminated.to_bytes();
+            rest = &rest[name.len() + 1..];
+            let stat = match rustix::fs::statat(&folder.fd, terminated, AtFlags::SYMLINK_NOFOLLOW) {
                 Ok(stat) => stat,
                 Err(errno) if is_gone(&[&folder.path, name].concat(), errno) => {
                     self.sink.vanished(&[&folder.path, name].concat());
@@ -198,8 +182,10 @@ impl Walk<'_> {
             entries.push(Entry {
                 name,
                 size: stat.st_size as u64,
-                modified: millis(&stat),
+                modified: stamps::modified(&stat),
                 replicas: 1,
+                class: "",
+                tag: stamps::of(&stat, self.now).map(|stamp| (stamp ^ stamp >> 32) as u32),
                 kind,
             });
         }
@@ -215,11 +201,4 @@ fn linked_folder(link: &[u8]) -> Option<Vec<u8>> {
         Err(_) => std::fs::read_link(link).ok()?,
     };
     Some(into_folder(target.into_os_string().into_vec()))
-}
-
-#[allow(clippy::unnecessary_cast)] // The fields' types differ between platforms.
-fn millis(stat: &Stat) -> i64 {
-    (stat.st_mtime as i64)
-        .saturating_mul(1000)
-        .saturating_add(stat.st_mtime_nsec as i64 / 1_000_000)
 }

@@ -1,0 +1,67 @@
+use chkscan_core::Health;
+use chkscan_report::text::shown;
+use chkscan_report::verify::{Latest, Verification};
+
+use crate::args::{SummaryFormat, VerifyArgs};
+use crate::config::RootTable;
+use crate::exit::{Done, Failure, say};
+use crate::options::Options;
+use crate::output::Output;
+use crate::target::{self, Rigour};
+
+pub(crate) fn run(args: VerifyArgs, tables: &[RootTable]) -> Result<Done, Failure> {
+    let options = Options::new(&args.target, tables)?;
+    target::with_selection(&options, Rigour::Verification, |selection| {
+        let (verification, output) = (Verification::new(selection), Output::Stdout);
+        match args.format {
+            SummaryFormat::Json => output.write(|out| verification.write_json(args.latest, out))?,
+            SummaryFormat::Table if args.latest => write_latest(&verification, &output)?,
+            SummaryFormat::Table => output.write(|out| verification.write_table(args.all, out))?,
+        }
+        Ok(Done::finding_if(if args.latest {
+            warn_of_latest(&verification)
+        } else {
+            verification.has_finding()
+        }))
+    })
+}
+
+fn write_latest(verification: &Verification<'_>, output: &Output) -> Result<(), Failure> {
+    let folders = verification.latest().filter_map(|latest| latest.restorable);
+    let paths = Vec::from_iter(folders.filter_map(|it| it.checkpoint.folder.strip_suffix(b"/")));
+    let format = output.lines();
+    let fits = paths.iter().try_for_each(|path| format.check(path));
+    fits.map_err(|unfit| Failure::stopped(format!("{unfit}; add --format json")))?;
+    output.write(|out| paths.iter().try_for_each(|path| format.write_path(path, out)))
+}
+
+/// Returns whether some job's newest state is not on offer, or nothing is.
+fn warn_of_latest(verification: &Verification<'_>) -> bool {
+    let mut lacking = !verification.unreadable().is_empty();
+    for (path, cause) in verification.unreadable() {
+        say(format_args!("warning: {} cannot be read, and may be newer: {cause}", shown(path)));
+    }
+    for Latest { restorable, broken } in verification.latest() {
+        if let Some(newest) = broken.first() {
+            let instead =
+                if restorable.is_some() { "an older one is given" } else { "its job has no other" };
+            say(format_args!(
+                "warning: {} is broken, and {instead}",
+                shown(&newest.checkpoint.folder)
+            ));
+            lacking = true;
+        }
+        if let Some(checked) = restorable.filter(|it| it.health != Health::Whole) {
+            let folder = shown(&checked.checkpoint.folder);
+            say(format_args!(
+                "warning: not all files of {folder} were checked; leave out --latest to see which"
+            ));
+            lacking |= checked.health == Health::Unchecked;
+        }
+    }
+    if verification.latest().next().is_none() {
+        say("warning: there is no checkpoint to restore from");
+        return true;
+    }
+    lacking
+}

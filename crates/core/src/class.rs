@@ -1,0 +1,54 @@
+/// A storage class, which sets the price of a byte.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Class(u8);
+
+/// Of S3, GCS and Azure. An index stores the positions, so new ones go at the end.
+const NAMES: [&str; 18] = [
+    "STANDARD",
+    "OTHER",
+    "REDUCED_REDUNDANCY",
+    "STANDARD_IA",
+    "ONEZONE_IA",
+    "INTELLIGENT_TIERING",
+    "GLACIER_IR",
+    "GLACIER",
+    "DEEP_ARCHIVE",
+    "EXPRESS_ONEZONE",
+    "MULTI_REGIONAL",
+    "REGIONAL",
+    "NEARLINE",
+    "COLDLINE",
+    "ARCHIVE",
+    "HOT",
+    "COOL",
+    "COLD",
+];
+
+impl Class {
+    /// Also for a store that has no classes.
+    pub const STANDARD: Self = Self(0);
+    pub const OTHER: Self = Self(1);
+    pub(crate) const BITS: u32 = 5;
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..NAMES.len() as u8).map(Self)
+    }
+
+    /// In any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|class| class.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn name(self) -> &'static str {
+        NAMES.get(usize::from(self.0)).unwrap_or(&NAMES[1])
+    }
+
+    pub fn number(self) -> u8 {
+        self.0
+    }
+
+    #[inline]
+    pub fn numbered(number: u8) -> Self {
+        Self(number & ((1 << Self::BITS) - 1))
+    }
+}

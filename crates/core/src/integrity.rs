@@ -1,0 +1,229 @@
+//! Whether a checkpoint has all its files, and if not, why not.
+
+use foldhash::HashMap;
+
+use crate::facts::{Checkpoint, Facts, Trouble};
+use crate::jobs::JobId;
+use crate::judgement::Judgement;
+use crate::references::{Move, Reference, listed_place};
+use crate::tree::FileId;
+use crate::{layout, path};
+
+/// A reference that the listing does not satisfy.
+#[derive(Debug)]
+pub struct Gap {
+    /// A position among the checkpoint's irregular references.
+    pub reference: usize,
+    /// Where the file should be in the scanned tree; as recorded if that is outside it.
+    pub path: Vec<u8>,
+    pub length: u64,
+    pub kind: GapKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GapKind {
+    /// With a file of the same name that is in another folder.
+    Missing {
+        namesake: Option<FileId>,
+    },
+    Short {
+        size: u64,
+    },
+    /// The roots do not hold its place.
+    Outside,
+    /// Its folder could not be read, or HDFS may not show all of it yet.
+    Unknown,
+}
+
+impl GapKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Missing { .. } => "missing",
+            Self::Short { .. } => "short",
+            Self::Outside => "outside",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl Gap {
+    pub fn is_loss(&self) -> bool {
+        matches!(self.kind, GapKind::Missing { .. } | GapKind::Short { .. })
+    }
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    Whole,
+    /// Whole as far as the roots go, and it needs files outside them.
+    Outside,
+    /// Storage gave no clear answer about some file.
+    Unchecked,
+    Broken,
+}
+
+impl Health {
+    pub fn of(checkpoint: &Checkpoint, gaps: &[Gap]) -> Self {
+        let health = |gap: &Gap| match gap.kind {
+            _ if checkpoint.broken => Self::Broken,
+            GapKind::Outside => Self::Outside,
+            _ => Self::Unchecked,
+        };
+        gaps.iter().map(health).max().unwrap_or(Self::Whole)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Whole => "whole",
+            Self::Outside => "outside",
+            Self::Unchecked => "unchecked",
+            Self::Broken => "broken",
+        }
+    }
+}
+
+/// The likeliest reason for a loss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// After it claimed this native savepoint, Flink recorded its files under wrong paths.
+    ClaimedSavepoint(JobId),
+    /// The file is in another folder.
+    Moved,
+    CutShort,
+    /// This other job claimed one of the job's checkpoints, and deletes what it no longer needs.
+    ClaimedBy(JobId),
+    /// The file was in the folder of a job that this one was restored from.
+    AncestorCleaned,
+    /// Flink has moved on to a newer checkpoint, and failed to remove this `_metadata`.
+    Discarded,
+    DeletedFromOutside,
+}
+
+impl Facts {
+    pub fn gaps(&self, checkpoint: &Checkpoint) -> Vec<Gap> {
+        let references = &checkpoint.references;
+        let size = |reference: &Reference| reference.found.map(|id| self.tree.file(id).1.size);
+        let unmet = references.irregular.iter().enumerate();
+        let mut unmet = unmet
+            .filter(|(_, it)| !it.turned_up && size(it).is_none_or(|size| size < it.length))
+            .peekable();
+        if unmet.peek().is_none() {
+            return Vec::new();
+        }
+        let moves: Vec<_> =
+            references.moves.iter().cloned().chain(self.own_move(checkpoint)).collect();
+        let namesakes = self.tree.files(&references.inexact).map(|(id, _, file)| (file.name, id));
+        let namesakes: HashMap<_, _> = namesakes.collect();
+
+        let gap = |(position, reference): (usize, &Reference)| {
+            let recorded = reference.name.path_in(&reference.folder);
+            let place = match reference.found {
+                Some(id) => Some(self.tree.path_of(id)),
+                None if self.coverage.includes(&recorded) => Some(recorded.clone()),
+                None => listed_place(&moves, &recorded).filter(|it| self.coverage.includes(it)),
+            };
+            let kind = match (&place, size(reference)) {
+                (None, _) => GapKind::Outside,
+                (Some(file), Some(_)) if self.may_be_open(file, checkpoint) => GapKind::Unknown,
+                (Some(_), Some(size)) => GapKind::Short { size },
+                (Some(file), None) if self.went_unlisted(file) => GapKind::Unknown,
+                (Some(_), None) => {
+                    GapKind::Missing { namesake: namesakes.get(&reference.name).copied() }
+                }
+            };
+            Gap {
+                reference: position,
+                path: place.unwrap_or(recorded),
+                length: reference.length,
+                kind,
+            }
+        };
+        unmet.map(gap).collect()
+    }
+
+    /// If all its shared files are gone, only the job's id shows that the tree has moved. That
+    /// does not hold for an id that HA gives to each run, or among a bucket's entropy prefixes.
+    fn own_move(&self, checkpoint: &Checkpoint) -> Option<Move> {
+        let (job, references) =
+            (layout::job_of_metadata(&checkpoint.folder), &checkpoint.references);
+        let id = path::folder_name(job);
+        let is_found = |folder: &[u8]| folder.starts_with(job) && folder != checkpoint.folder;
+        let mut found = self.tree.files(references.resolved());
+        if !layout::is_job_id(id)
+            || id.ends_with(&[b'0'; 16])
+            || found.any(|(_, folder, _)| is_found(self.tree.folders()[folder].path()))
+        {
+            return None;
+        }
+        let recorded = references.irregular.iter().find_map(|reference| {
+            path::ancestors(&reference.folder)
+                .filter(|folder| matches!(path::folder_name(folder), b"shared" | b"taskowned"))
+                .find_map(|data| path::parent(data).filter(|it| path::folder_name(it) == id))
+        })?;
+        let bucket = path::ancestors(job).last().filter(|top| top.starts_with(b"s3:"));
+        Move::between(recorded, job).filter(|_| bucket.is_none_or(|it| !recorded.starts_with(it)))
+    }
+
+    fn went_unlisted(&self, file: &[u8]) -> bool {
+        path::ancestors(path::split(file).0).any(|folder| {
+            let first = self.problems.partition_point(|problem| problem.path[..] < *folder);
+            self.problems.get(first).is_some_and(|problem| {
+                problem.path == folder && matches!(problem.trouble, Trouble::Unreachable(_))
+            })
+        })
+    }
+
+    /// A running job keeps merged files open, and HDFS tells their length only once they close.
+    fn may_be_open(&self, file: &[u8], checkpoint: &Checkpoint) -> bool {
+        file.starts_with(b"hdfs:")
+            && layout::is_merging_folder(path::split(file).0)
+            && self.is_in_running_job(checkpoint)
+    }
+
+    pub fn is_in_running_job(&self, checkpoint: &Checkpoint) -> bool {
+        let job = layout::job_of_metadata(&checkpoint.folder);
+        let first = self.checkpoints.partition_point(|other| other.folder[..] < *job);
+        let of_job = self.checkpoints[first..].iter().take_while(|it| it.folder.starts_with(job));
+        of_job.into_iter().any(|other| Checkpoint::is_fresh(other.version.modified, self.started))
+    }
+}
+
+impl Judgement<'_> {
+    /// Why `checkpoint`, which is one of `job`, has this loss. `claimant` is another job that
+    /// needs files in the job's folder.
+    pub fn cause(
+        &self,
+        job: JobId,
+        checkpoint: &Checkpoint,
+        gap: &Gap,
+        claimant: Option<JobId>,
+    ) -> Cause {
+        let (jobs, tree) = (self.jobs(), &self.facts.tree);
+        let is_own = |folder: &[u8]| {
+            folder.starts_with(&jobs[job].folder) || path::folder_name(folder) == jobs[job].name()
+        };
+        let in_own_folder = path::ancestors(path::split(&gap.path).0).any(is_own);
+        match (gap.kind, claimant) {
+            (GapKind::Missing { namesake: Some(file) }, _) => self
+                .job_of_folder(tree.file(file).0)
+                .filter(|&other| {
+                    jobs[other].is_savepoint && gap.path.starts_with(&checkpoint.folder)
+                })
+                .filter(|_| !jobs[job].is_savepoint)
+                .map_or(Cause::Moved, Cause::ClaimedSavepoint),
+            (GapKind::Short { .. }, _) => Cause::CutShort,
+            _ if !in_own_folder && layout::job_around(path::split(&gap.path).0).is_some() => {
+                Cause::AncestorCleaned
+            }
+            (_, Some(claimant)) => Cause::ClaimedBy(claimant),
+            _ if self.checkpoints_of(job).any(|newer| {
+                newer.version.modified > checkpoint.version.modified && !newer.broken
+            }) =>
+            {
+                Cause::Discarded
+            }
+            _ => Cause::DeletedFromOutside,
+        }
+    }
+}

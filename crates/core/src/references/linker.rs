@@ -1,0 +1,284 @@
+//! From names to files, once the tree is known.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::moves::{Move, recorded_place, shared_names};
+use super::table::{NameId, NameSet, NameTable, Slot, SourceId, bitmap};
+use super::{NO_FILE, Reference, References};
+use crate::coverage::Coverage;
+use crate::name::Name;
+use crate::tree::{FileId, Tree};
+
+/// Turns sets of names into sets of files.
+pub struct Linker<'a> {
+    tree: &'a Tree,
+    coverage: &'a Coverage,
+    /// By name id: a file that bears it.
+    first: Vec<Bearer>,
+    /// Further files of the same name, as in a tree that holds a backup of itself.
+    copies: HashMap<NameId, Vec<Bearer>>,
+    /// By name id: the source in its slot.
+    source_of: Vec<u32>,
+    /// The length in a name's slot, unless that is the size of every file that bears it.
+    lengths: HashMap<NameId, u64>,
+    unlisted: HashMap<NameId, Name<'static>>,
+    sources: Vec<Arc<[u8]>>,
+}
+
+/// The position of a folder in the upper half, and a file in it in the lower.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Bearer(u64);
+
+impl Bearer {
+    const NONE: Self = Self(NO_FILE as u64);
+
+    fn file(self) -> FileId {
+        self.0 as FileId
+    }
+
+    fn folder(self) -> usize {
+        (self.0 >> 32) as usize
+    }
+}
+
+/// One reference, and the likeliest of the files that bear its name.
+#[derive(Clone, Copy)]
+struct Guess {
+    name: NameId,
+    source: SourceId,
+    /// `None` for the size of the file.
+    length: Option<u64>,
+    bearer: Bearer,
+}
+
+impl<'a> Linker<'a> {
+    /// Finds the files in `tree` that bear each name.
+    pub fn new(table: NameTable, tree: &'a Tree, coverage: &'a Coverage) -> Self {
+        // With no locks to take, the look-ups' cache misses overlap.
+        let (uuids, others) = (table.uuids.into_read_only(), table.others.into_read_only());
+        let name_count = table.next_name.into_inner();
+        let first: Vec<_> = (0..name_count).map(|_| AtomicU64::new(Bearer::NONE.0)).collect();
+        let source_of: Vec<_> = (0..name_count).map(|_| AtomicU32::new(0)).collect();
+
+        let folders = if name_count == 0 { &[] } else { tree.folders() };
+        let files = folders.par_iter().enumerate().flat_map(|(position, folder)| {
+            folder
+                .par_files()
+                .map(move |(id, file)| (Bearer((position as u64) << 32 | u64::from(id)), file))
+        });
+        let oddities: Vec<(Slot, Bearer, bool)> = files
+            .filter_map(|(bearer, file)| {
+                let slot = *match file.name.as_recorded() {
+                    Name::Uuid(uuid) => uuids.get(&uuid),
+                    Name::Other(name) => others.get(&*name),
+                }?;
+                source_of[slot.id as usize].store(slot.source.0, Relaxed);
+                let taken = Bearer(first[slot.id as usize].swap(bearer.0, Relaxed));
+                let differs = slot.length != file.size;
+                (differs || taken != Bearer::NONE).then_some((slot, taken, differs))
+            })
+            .collect();
+
+        let mut sources: Vec<_> = table.sources.into_iter().collect();
+        sources.sort_unstable_by_key(|(_, id)| id.0);
+        let mut linker = Self {
+            tree,
+            coverage,
+            first: first.into_iter().map(|it| Bearer(it.into_inner())).collect(),
+            copies: HashMap::default(),
+            source_of: source_of.into_iter().map(AtomicU32::into_inner).collect(),
+            lengths: HashMap::default(),
+            unlisted: HashMap::default(),
+            sources: sources.into_iter().map(|(folder, _)| folder).collect(),
+        };
+        for (slot, copy, differs) in oddities {
+            linker.lengths.extend(differs.then_some((slot.id, slot.length)));
+            if copy != Bearer::NONE {
+                linker.copies.entry(slot.id).or_default().push(copy);
+            }
+        }
+        if linker.first.contains(&Bearer::NONE) {
+            uuids.iter().for_each(|(&uuid, slot)| linker.note_if_unlisted(slot, Name::Uuid(uuid)));
+            others.iter().for_each(|(name, slot)| linker.note_if_unlisted(slot, Name::new(name)));
+        }
+        linker
+    }
+
+    fn note_if_unlisted(&mut self, slot: &Slot, name: Name<'_>) {
+        if self.first[slot.id as usize] == Bearer::NONE {
+            self.source_of[slot.id as usize] = slot.source.0;
+            self.lengths.insert(slot.id, slot.length);
+            self.unlisted.insert(slot.id, name.into_owned());
+        }
+    }
+
+    /// For a set from [`NameTable::mention`].
+    pub fn mentions(&self, names: &NameSet) -> References {
+        let files = names.usual.iter().flat_map(|name| self.bearers(name)).map(Bearer::file);
+        let folder: Arc<[u8]> = Arc::default();
+        let unlisted = names.usual.iter().filter_map(|name| self.unlisted.get(&name));
+        let reference = |name: &Name<'static>| Reference {
+            folder: folder.clone(),
+            name: name.clone(),
+            length: 0,
+            found: None,
+            turned_up: false,
+        };
+        let mut irregular: Vec<_> = unlisted.map(reference).collect();
+        irregular.sort_unstable();
+        References { files: bitmap(files.collect()), irregular, ..References::default() }
+    }
+
+    /// For the set of the `_metadata` in `own_folder`.
+    pub fn references(&self, names: &NameSet, own_folder: &[u8]) -> References {
+        let mut usual = names.usual.clone();
+        let mut variants: HashMap<(NameId, SourceId), u64> = HashMap::default();
+        for &Slot { id, source, length } in &names.variants {
+            let longest = variants.entry((id, source)).or_default();
+            *longest = length.max(*longest);
+            if self.source_of[id as usize] == source.0 && usual.remove(id) {
+                *longest = self.length(&self.usual(id, own_folder)).max(*longest);
+            }
+        }
+        let guesses = || {
+            let variants = variants.iter().map(|(&(name, source), &length)| Guess {
+                name,
+                source,
+                length: Some(length),
+                bearer: self.likeliest(name, source, own_folder),
+            });
+            usual.iter().map(|name| self.usual(name, own_folder)).chain(variants)
+        };
+
+        // References come in long runs of one recorded and one listed folder.
+        let (mut pairs, mut last) = (HashSet::default(), None);
+        guesses().filter(|guess| guess.bearer != Bearer::NONE).for_each(|guess| {
+            if last.replace(guess.pair()) != Some(guess.pair()) {
+                pairs.insert(guess.pair());
+            }
+        });
+        let (moves, fits) = self.fit(pairs);
+
+        let (mut exact, mut inexact) = (Vec::with_capacity(usual.len() as usize), Vec::new());
+        let (mut irregular, mut last) = (Vec::new(), None);
+        guesses().for_each(|guess| {
+            let (file, pair) = (guess.bearer.file(), guess.pair());
+            let fit = match last {
+                _ if guess.bearer == Bearer::NONE => Fit::Namesake,
+                Some((known, fit)) if known == pair => fit,
+                _ => last.insert((pair, fits[&pair])).1,
+            };
+            if fit == Fit::Regular && guess.length.is_none_or(|it| it == self.size(guess.bearer)) {
+                exact.push(file);
+                if self.copies.contains_key(&guess.name) {
+                    inexact.extend(self.bearers(guess.name).map(Bearer::file));
+                }
+            } else {
+                inexact.extend(self.bearers(guess.name).map(Bearer::file));
+                irregular.push(self.reference(&guess, (fit != Fit::Namesake).then_some(file)));
+            }
+        });
+        irregular.sort_unstable();
+        let (exact, inexact) = (bitmap(exact), bitmap(inexact));
+        let inexact = inexact - &exact;
+        References { files: exact | &inexact, inexact, moves, irregular }
+    }
+
+    /// Works out how the tree has moved, and how well each pair of folders agrees with that.
+    fn fit(&self, pairs: HashSet<Pair>) -> (Vec<Move>, HashMap<Pair, Fit>) {
+        let folders = |(source, folder): Pair| {
+            (&*self.sources[source.0 as usize], self.tree.folders()[folder].path())
+        };
+        // Where the recorded folder was itself listed, the file is there or nowhere.
+        let moved = |(recorded, listed): (&[u8], &[u8])| {
+            Move::between(recorded, listed).filter(|_| !self.coverage.includes(recorded))
+        };
+        let apart = pairs.iter().map(|&pair| folders(pair)).filter(|(a, b)| a != b);
+        let moves = Vec::from_iter(apart.filter_map(moved).collect::<BTreeSet<_>>());
+        let fit = |(recorded, listed): (&[u8], &[u8])| {
+            if recorded != listed && moved((recorded, listed)).is_none() {
+                Fit::Namesake
+            } else if recorded_place(&moves, listed) == recorded {
+                Fit::Regular
+            } else {
+                Fit::Found
+            }
+        };
+        let fits = pairs.into_iter().map(|pair| (pair, fit(folders(pair)))).collect();
+        (moves, fits)
+    }
+
+    #[inline]
+    fn usual(&self, name: NameId, own_folder: &[u8]) -> Guess {
+        let (source, length) = (SourceId(self.source_of[name as usize]), self.lengths.get(&name));
+        Guess {
+            name,
+            source,
+            length: length.copied(),
+            bearer: self.likeliest(name, source, own_folder),
+        }
+    }
+
+    #[inline]
+    fn likeliest(&self, name: NameId, source: SourceId, own_folder: &[u8]) -> Bearer {
+        if !self.copies.contains_key(&name) {
+            return self.first[name as usize];
+        }
+        let recorded = &*self.sources[source.0 as usize];
+        let likeness = |&bearer: &Bearer| {
+            let folder = self.tree.folders()[bearer.folder()].path();
+            let nearness = folder.iter().zip(own_folder).take_while(|(a, b)| a == b).count();
+            (folder == recorded, shared_names(recorded, folder), nearness, Reverse(bearer))
+        };
+        self.bearers(name).max_by_key(likeness).unwrap_or(Bearer::NONE)
+    }
+
+    fn bearers(&self, name: NameId) -> impl Iterator<Item = Bearer> {
+        let first = Some(self.first[name as usize]).filter(|&it| it != Bearer::NONE);
+        first.into_iter().chain(self.copies.get(&name).into_iter().flatten().copied())
+    }
+
+    fn size(&self, bearer: Bearer) -> u64 {
+        self.tree.folders()[bearer.folder()].file(bearer.file()).size
+    }
+
+    fn length(&self, guess: &Guess) -> u64 {
+        guess.length.unwrap_or_else(|| self.size(guess.bearer))
+    }
+
+    fn reference(&self, guess: &Guess, found: Option<FileId>) -> Reference {
+        let listed = || self.tree.file(guess.bearer.file()).1.name.as_recorded().into_owned();
+        Reference {
+            folder: self.sources[guess.source.0 as usize].clone(),
+            name: self.unlisted.get(&guess.name).cloned().unwrap_or_else(listed),
+            length: self.length(guess),
+            found,
+            turned_up: false,
+        }
+    }
+}
+
+/// A recorded folder, and the position of a listed one.
+type Pair = (SourceId, usize);
+
+impl Guess {
+    fn pair(&self) -> Pair {
+        (self.source, self.bearer.folder())
+    }
+}
+
+/// What it means that a file is recorded in one folder of a pair and listed in the other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fit {
+    /// It is the file, and the moves lead back to how it was recorded.
+    Regular,
+    Found,
+    /// It only has the same name.
+    Namesake,
+}

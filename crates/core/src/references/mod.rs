@@ -1,0 +1,66 @@
+//! Which files a checkpoint names.
+//!
+//! For verdicts, references match by final name alone. That survives every other spelling of a
+//! location, and since names are random UUIDs, a false match is rare and only keeps a file. For
+//! sizes and for `verify`, each reference is also resolved to the one file that it means.
+//!
+//! Checkpoints are parsed while the listing still runs, so their names are interned first
+//! ([`NameTable`]) and turned into file ids once the tree is known ([`Linker`]). Those of an
+//! earlier scan mostly need neither ([`Carrier`]).
+
+mod carrier;
+mod linker;
+mod moves;
+mod table;
+
+use std::sync::Arc;
+
+use roaring::RoaringBitmap;
+
+use crate::name::Name;
+use crate::tree::FileId;
+
+pub use carrier::Carrier;
+pub use linker::Linker;
+pub use moves::Move;
+pub(crate) use moves::listed_place;
+pub use table::{NameSet, NameTable, SourceId};
+
+/// No file has this id: a tree ends just before it.
+const NO_FILE: FileId = FileId::MAX;
+
+/// All that one `_metadata` says about files. Nearly every reference is *regular*: its file is
+/// listed where it says, give or take the `moves`, and has just the size that it says. Such a one
+/// takes one bit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct References {
+    /// The listed files that bear one of its names.
+    pub files: RoaringBitmap,
+    /// Those of `files` that no regular reference means: copies, and the files of `irregular`.
+    pub inexact: RoaringBitmap,
+    /// Sorted.
+    pub moves: Vec<Move>,
+    /// Sorted.
+    pub irregular: Vec<Reference>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reference {
+    /// As recorded, in chkscan's spelling. Empty for a mere mention.
+    pub folder: Arc<[u8]>,
+    pub name: Name<'static>,
+    /// The fewest bytes that the file must have.
+    pub length: u64,
+    pub found: Option<FileId>,
+    /// Whether it was missing or short in the listing, and whole when asked for again.
+    pub turned_up: bool,
+}
+
+impl References {
+    /// The one file that each reference means, where that is listed.
+    pub fn resolved(&self) -> RoaringBitmap {
+        let mut files = &self.files - &self.inexact;
+        files.extend(self.irregular.iter().filter_map(|reference| reference.found));
+        files
+    }
+}

@@ -1,0 +1,47 @@
+//! Files and bytes, as every JSON document has them.
+
+use std::fmt;
+
+use chkscan_core::{Policy, Tally, Totals, Verdict};
+use serde::{Serialize, Serializer};
+
+use crate::text;
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Amount {
+    pub(crate) files: u64,
+    pub(crate) bytes: u64,
+    pub(crate) raw_bytes: u64,
+}
+
+impl From<Tally> for Amount {
+    fn from(Tally { files, bytes, raw_bytes }: Tally) -> Self {
+        Self { files, bytes, raw_bytes }
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { files, bytes, raw_bytes } = *self;
+        out.write_str(&text::amount(Tally { files, bytes, raw_bytes }))
+    }
+}
+
+/// One for each verdict.
+pub(crate) struct Amounts([Amount; Verdict::ALL.len()]);
+
+impl Amounts {
+    pub(crate) fn by_verdict(totals: &Totals, policy: &Policy) -> Self {
+        Self(Verdict::ALL.map(|verdict| totals.for_verdict(verdict, policy).into()))
+    }
+
+    pub(crate) fn of(&self, verdict: Verdict) -> Amount {
+        self.0[verdict as usize]
+    }
+}
+
+impl Serialize for Amounts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(Verdict::ALL.map(|verdict| (verdict.name(), self.of(verdict))))
+    }
+}

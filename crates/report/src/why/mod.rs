@@ -1,0 +1,222 @@
+//! `why`: one file's verdict and who names it; or what a job or checkpoint holds, and for whom.
+
+mod subject;
+mod table;
+
+use std::io::{self, Write};
+
+use chkscan_core::{Checkpoint, FileId, JobId, Judgement, Name, Reason, Tally, path};
+use roaring::RoaringBitmap;
+use serde::Serialize;
+
+use crate::amounts::{Amount, Amounts};
+use crate::{SCHEMA_VERSION, text, write_json};
+
+pub use subject::Subject;
+
+/// The keys are listed in `docs/commands.md`.
+#[derive(Serialize)]
+pub struct Answer {
+    schema_version: u32,
+    started: String,
+    files: Vec<File>,
+    /// For a name that no listed file bears.
+    absent: Vec<Absent>,
+    folders: Vec<Folder>,
+}
+
+#[derive(Serialize)]
+struct File {
+    path: String,
+    size: u64,
+    mtime: String,
+    job: Option<String>,
+    verdict: &'static str,
+    reason: &'static str,
+    explanation: String,
+    checkpoints: Vec<String>,
+    mentioned_in: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Absent {
+    path: String,
+    status: &'static str,
+    checkpoint: String,
+}
+
+#[derive(Serialize)]
+struct Folder {
+    folder: String,
+    kind: &'static str,
+    /// Of the job.
+    state: &'static str,
+    checkpoints: Vec<String>,
+    /// Of the files in the folder.
+    totals: Amounts,
+    needs: Amount,
+    exclusive: Amount,
+    depends_on: Vec<Link>,
+    needed_by: Vec<Link>,
+}
+
+#[derive(Serialize)]
+struct Link {
+    folder: String,
+    #[serde(flatten)]
+    amount: Amount,
+}
+
+fn owned(path: &[u8]) -> String {
+    path::display(path).into()
+}
+
+impl Answer {
+    pub fn new(judgement: &Judgement<'_>, subject: &Subject<'_>) -> Self {
+        let mut answer = Self {
+            schema_version: SCHEMA_VERSION,
+            started: text::timestamp(judgement.facts.started),
+            files: Vec::new(),
+            absent: Vec::new(),
+            folders: Vec::new(),
+        };
+        match subject {
+            Subject::Files(ids) => answer.files = files(judgement, ids),
+            Subject::Absent(name) => answer.absent = absent(judgement, name),
+            Subject::Checkpoint(job, checkpoint) => {
+                answer.folders.push(folder(judgement, *job, Some(checkpoint)))
+            }
+            Subject::Jobs(jobs) => {
+                answer.folders.extend(jobs.iter().map(|&job| folder(judgement, job, None)))
+            }
+        }
+        answer
+    }
+
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        write_json(out, self)
+    }
+}
+
+fn files(judgement: &Judgement<'_>, ids: &RoaringBitmap) -> Vec<File> {
+    let facts = judgement.facts;
+    let checkpoints =
+        Vec::from_iter(facts.checkpoints.iter().filter(|it| !it.references.files.is_disjoint(ids)));
+    let records =
+        Vec::from_iter(facts.records.iter().filter(|it| !it.mentions.files.is_disjoint(ids)));
+    let describe = |(id, folder, file): (FileId, usize, chkscan_core::File<'_>)| {
+        let job = judgement.job_of_folder(folder);
+        let naming = checkpoints.iter().filter(|it| it.references.files.contains(id));
+        let mentioning = records.iter().filter(|it| it.mentions.files.contains(id));
+        File {
+            path: owned(&facts.tree.path_of(id)),
+            size: file.size,
+            mtime: text::timestamp(file.modified),
+            job: job.map(|id| owned(judgement.jobs()[id].name())),
+            verdict: judgement.verdict(id).name(),
+            reason: judgement.reason(id).name(),
+            explanation: explain(judgement, id, job),
+            checkpoints: naming.map(|it| owned(&it.folder)).collect(),
+            mentioned_in: mentioning.map(|it| owned(&it.path)).collect(),
+        }
+    };
+    facts.tree.files(ids).map(describe).collect()
+}
+
+fn explain(judgement: &Judgement<'_>, file: FileId, job: Option<JobId>) -> String {
+    let policy = judgement.policy;
+    let (grace, idle) = (text::age(policy.grace), text::age(policy.idle));
+    let outlook = match policy.complete {
+        true => "By --complete, no checkpoint lies outside the scan, so it can go.",
+        false => {
+            "It can go unless a checkpoint outside the scan needs it; --complete states that none does."
+        }
+    };
+    match judgement.reason(file) {
+        Reason::Named if judgement.reference_count(file) == 0 => {
+            "Its name is in an HA record or in a _metadata that cannot be read, so a job may need it.".into()
+        }
+        Reason::Named => "A checkpoint or savepoint names it, and does not restore without it.".into(),
+        Reason::Metadata => "It is the _metadata of a checkpoint or savepoint.".into(),
+        Reason::NotState => "By its name or its place it is not one of Flink's state files, so it is left alone.".into(),
+        Reason::UnsureJob => {
+            let doubt = judgement.doubts().iter().find(|doubt| doubt.job == job);
+            let cause = doubt.map(|it| format!(" ({}: {})", path::display(&it.path), it.cause));
+            format!("Part of its job was not read, and may name it{}.", cause.unwrap_or_default())
+        }
+        Reason::Recent => format!(
+            "It was written within {grace} (--grace) of the scan, so a checkpoint under way may still name it."
+        ),
+        Reason::LeftBehind => format!(
+            "No checkpoint names it, and its own running job has completed one more than {grace} after it was written."
+        ),
+        Reason::TaskOwned => "It is in taskowned/, where write-ahead sinks keep files that no _metadata shows.".into(),
+        Reason::Unreferenced => format!("No checkpoint in the scan names it. {outlook}"),
+        Reason::IdleJob => format!(
+            "No checkpoint in the scan names it, and its job has written nothing for {idle} (--idle). {outlook}"
+        ),
+        Reason::ActiveJob => format!(
+            "Its job has written within {idle} (--idle), and may use it with no checkpoint saying so."
+        ),
+    }
+}
+
+fn absent(judgement: &Judgement<'_>, name: &Name<'_>) -> Vec<Absent> {
+    let facts = judgement.facts;
+    let mut all = Vec::new();
+    for checkpoint in &facts.checkpoints {
+        let irregular = &checkpoint.references.irregular;
+        if irregular.iter().any(|reference| reference.name == *name) {
+            let gaps = facts.gaps(checkpoint).into_iter();
+            all.extend(gaps.filter(|gap| irregular[gap.reference].name == *name).map(|gap| {
+                Absent {
+                    path: owned(&gap.path),
+                    status: gap.kind.name(),
+                    checkpoint: owned(&checkpoint.folder),
+                }
+            }));
+        }
+    }
+    all
+}
+
+/// A whole job, or one of its checkpoints.
+fn folder(judgement: &Judgement<'_>, job: JobId, only: Option<&Checkpoint>) -> Folder {
+    let (tree, jobs) = (&judgement.facts.tree, judgement.jobs());
+    let is_meant =
+        |checkpoint: &Checkpoint| only.is_none_or(|only| only.folder == checkpoint.folder);
+    let checkpoints = Vec::from_iter(judgement.checkpoints_of(job).filter(|it| is_meant(it)));
+    let holding = judgement.holding(job, checkpoints.iter().copied());
+    let inside = match only {
+        Some(only) => tree.folders_under(&only.folder).iter().flat_map(|it| it.ids()).collect(),
+        None => judgement.files_of(job),
+    };
+    let link = |folder: &[u8], tally: Tally| Link { folder: owned(folder), amount: tally.into() };
+    let others = (0..jobs.len()).flat_map(|other| {
+        judgement.checkpoints_of(other).filter(move |it| other != job || !is_meant(it))
+    });
+    let needing = others.filter(|it| !it.references.files.is_disjoint(&inside));
+    Folder {
+        folder: owned(only.map_or(&jobs[job].folder, |it| &it.folder)),
+        kind: match only {
+            _ if jobs[job].is_savepoint => "savepoint",
+            Some(_) => "checkpoint",
+            None => "job",
+        },
+        state: jobs[job].state().name(),
+        checkpoints: checkpoints.iter().map(|it| owned(&it.folder)).collect(),
+        totals: Amounts::by_verdict(&judgement.totals_of(&inside), judgement.policy),
+        needs: holding.full.into(),
+        exclusive: holding.exclusive.into(),
+        depends_on: holding
+            .borrowed
+            .iter()
+            .map(|(&other, &tally)| link(&jobs[other].folder, tally))
+            .collect(),
+        needed_by: needing
+            .map(|it| {
+                link(&it.folder, judgement.totals_of(&(&it.references.files & &inside)).all())
+            })
+            .collect(),
+    }
+}
