@@ -47,6 +47,13 @@ impl From<chkscan_flink_conf::Error> for Failure {
     }
 }
 
+/// Older history is decoded only when a report needs it.
+impl From<chkscan_index::Error> for Failure {
+    fn from(error: chkscan_index::Error) -> Self {
+        Self::stopped(format!("cannot use the history in the index: {error}; start a new index"))
+    }
+}
+
 impl From<chkscan_scan::Error> for Failure {
     fn from(error: chkscan_scan::Error) -> Self {
         match error {

@@ -1,5 +1,6 @@
 //! `--index`: reading the file, and replacing it only when that loses nothing.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -9,10 +10,10 @@ use std::sync::Arc;
 use chkscan_core::{Facts, Folder};
 use chkscan_index::{Census, HEAD_LEN, History, Index, RELEASE};
 use chkscan_report::text::{count, shown};
-use chkscan_storage::{ErrorKind, Location, Part, Storage, Store};
+use chkscan_storage::{ErrorKind, Part, Storage, Store};
 
 use crate::exit::{Failure, say};
-use crate::options::Reach;
+use crate::options::{Reach, Scope};
 use crate::output::{check_name, check_writable};
 
 /// What one request can upload. That is some 200 million files.
@@ -39,24 +40,7 @@ impl IndexFile {
         may_replace: bool,
         reach: &Reach<'_>,
     ) -> Result<Self, Failure> {
-        let is_folder =
-            |location: &Location| matches!(location, Location::Local(path) if path.is_dir());
-        let path = match &reach.find(given)?[..] {
-            [location] if !is_folder(location) && !given.as_bytes().ends_with(b"/") => {
-                location.path()?
-            }
-            _ => {
-                return Err(Failure::Usage(format!(
-                    "--index takes a file, and {} is a folder",
-                    given.display()
-                )));
-            }
-        };
-        if chkscan_storage::top_of(&path) == path {
-            return Err(Failure::Usage(
-                "--index takes a file, such as s3://bucket/chkscan.idx".into(),
-            ));
-        }
+        let (_, path) = reach.file(given, "--index")?;
         check_name(&path, true)?;
         Ok(Self { storage: reach.storage(std::slice::from_ref(&path))?, path, may_replace })
     }
@@ -77,6 +61,18 @@ impl IndexFile {
                     .refuse("it does not exist", "give the roots too, to scan them and write it"))
             }
         }
+    }
+
+    /// The index, if it can stand in for a scan of `scope`.
+    pub(crate) fn read_for(&self, scope: &Scope) -> Result<Index, Failure> {
+        let index = self.read()?;
+        let (scanned, wanted) = (&index.facts.coverage, &scope.coverage);
+        let fits = index.subject == scope.subject
+            && wanted.roots().iter().all(|root| scanned.root_of(root).is_some())
+            && BTreeSet::from_iter(scanned.excludes()) == BTreeSet::from_iter(wanted.excludes());
+        fits.then_some(index).ok_or_else(|| {
+            self.refuse("it is of other roots or excludes", "leave out --offline, to scan these")
+        })
     }
 
     /// Fails now rather than after a long scan if the file is not to be replaced.

@@ -1,4 +1,4 @@
-//! The `chkscan` command: flags in `args.rs`, checked in `options/`, one file per command.
+//! The `chkscan` command: flags in `args/`, checked in `options/`, one file per command.
 
 mod args;
 mod commands;
@@ -34,6 +34,8 @@ fn run() -> Result<Done, Failure> {
         Command::Orphans(args) => commands::orphans::run(args, &tables),
         Command::Inspect(args) => commands::inspect::run(args, &tables),
         Command::Verify(args) => commands::verify::run(args, &tables),
+        Command::Report(args) => commands::report::run(args, &tables),
+        Command::Audit(args) => commands::audit::run(args, &tables),
         Command::Why(args) => commands::why::run(args, &tables),
         Command::Export(args) => commands::export::run(args, &tables),
     }

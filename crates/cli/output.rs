@@ -1,17 +1,20 @@
 //! Where results go. A file appears whole or not at all.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use chkscan_core::{Uuid, layout, path};
 use chkscan_report::list::Format;
-use chkscan_report::text::shown;
-use chkscan_storage::{Location, Replacement};
+use chkscan_report::text::{printable, shown};
+use chkscan_storage::{Location, Replacement, Storage, Store};
 
 use crate::exit::Failure;
 use crate::index_file::IndexFile;
+use crate::options::Options;
 
 const BUFFER: usize = 256 << 10;
 
@@ -20,24 +23,24 @@ pub(crate) enum Output {
     File(PathBuf),
     /// A pipe or a device such as `/dev/null`, which must not be replaced.
     Stream(PathBuf),
+    Remote(Vec<u8>, Arc<Storage>),
 }
 
 impl Output {
-    pub(crate) fn new(path: Option<PathBuf>, index: Option<&IndexFile>) -> Result<Self, Failure> {
-        let Some(path) = path.filter(|path| path != Path::new("-")) else {
+    pub(crate) fn new(given: Option<&Path>, options: &Options<'_>) -> Result<Self, Failure> {
+        let Some(given) = given.filter(|&path| path != Path::new("-")) else {
             return Ok(Self::Stdout);
         };
-        let Location::Local(path) = Location::parse(path.as_os_str().as_bytes())? else {
-            return Err(Failure::Usage("--output takes a local file".into()));
-        };
-        if index.map(IndexFile::path) == Some(&Location::Local(path.clone()).path()?) {
+        let (location, file) = options.reach.file(given.as_os_str(), "--output")?;
+        if options.index.as_ref().map(IndexFile::path) == Some(&file) {
             return Err(Failure::Usage("--output is the index; write to another file".into()));
         }
+        let Location::Local(path) = location else {
+            check_name(&file, true)?;
+            return Ok(Self::Remote(file.clone(), options.reach.storage(&[file])?));
+        };
         check_name(path.as_os_str().as_bytes(), path.exists())?;
         match path.metadata() {
-            Ok(found) if found.is_dir() => {
-                Err(Failure::Usage(format!("{} is a folder; give a file to write", path.display())))
-            }
             Ok(found) if !found.is_file() || names_a_descriptor(&path) => Ok(Self::Stream(path)),
             _ => {
                 let path = path.canonicalize().unwrap_or(path);
@@ -56,6 +59,23 @@ impl Output {
         if self.is_terminal() { Format::Screen } else { Format::Lines }
     }
 
+    /// For CSV and JSON, which hold names byte for byte anywhere but on a terminal.
+    pub(crate) fn write_data(
+        &self,
+        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        if !self.is_terminal() {
+            return self.write(content);
+        }
+        self.write(|out| {
+            let mut bytes = Vec::new();
+            content(&mut bytes)?;
+            String::from_utf8_lossy(&bytes)
+                .lines()
+                .try_for_each(|line| writeln!(out, "{}", printable(line)))
+        })
+    }
+
     pub(crate) fn write(
         &self,
         content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -65,6 +85,12 @@ impl Output {
             Self::Stream(path) => {
                 let stream = File::options().append(true).open(path);
                 (&**path, stream.and_then(|stream| buffered(stream, content)))
+            }
+            Self::Remote(uri, storage) => {
+                let mut bytes = Vec::new();
+                let written = content(&mut bytes)
+                    .and_then(|()| storage.write(uri, bytes.into()).map_err(io::Error::other));
+                (Path::new(OsStr::from_bytes(uri)), written)
             }
             Self::File(path) => (&**path, replace(path, content)),
         };

@@ -37,7 +37,7 @@ pub(crate) fn refused(refusal: Refusal) -> Failure {
             )],
         ),
         Refusal::NoSecondLook => Failure::stopped(
-            "--complete is refused: the scan in the index took no second look for checkpoints; scan the roots with --complete",
+            "--complete is refused: the scan in the index was made without it; scan the roots with --complete",
         ),
         Refusal::EmptyRoot(root) => Failure::Stopped(
             format!(

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use chkscan_core::{Facts, Job, JobState, Judgement, Time, judge};
+use chkscan_core::{Facts, Job, JobState, Judgement, Requests, Time, judge};
 use chkscan_index::{Census, History, Index, RELEASE};
 use chkscan_report::Selection;
 use chkscan_report::text::{age, count, shown, timestamp};
-use chkscan_scan::{Request, Scan, Stamps};
+use chkscan_scan::{Request, Scan, Stamps, describe_buckets};
+use chkscan_storage::Store;
 
 use crate::exit::{Done, Failure, say};
 use crate::index_file::Earlier;
@@ -21,7 +22,9 @@ pub(crate) enum Rigour {
     Verdicts,
     /// Storage is asked again for the files that they seem to lack.
     Losses,
-    /// Also, every folder is listed, and checkpoints are looked for twice.
+    /// Also, buckets are asked for what their listings hide.
+    Survey,
+    /// In place of that, every folder is listed, and checkpoints are looked for twice.
     Verification,
 }
 
@@ -56,11 +59,7 @@ pub(crate) fn with_history<T>(
     };
     let judgement = judge(&facts, &options.policy).map_err(refused)?;
     check_for_flink_data(&judgement)?;
-    let selection = Selection::new(&judgement, &options.jobs).map_err(|name| {
-        Failure::stopped(format!(
-            "no job {name} was found; `chkscan scan --format json` gives each job's id"
-        ))
-    })?;
+    let selection = Selection::new(&judgement, &options.filter).map_err(Failure::stopped)?;
 
     let history = match (update, &options.source) {
         (Some((scope, earlier)), _) => {
@@ -105,11 +104,20 @@ fn scan(
     let Scan { mut facts, links, unmet_excludes } = progress::show_while(|progress| {
         chkscan_scan::scan(scope.storage.clone(), request, progress)
     })?;
+    // An index must be able to serve any command.
+    if rigour == Rigour::Survey || earlier.is_some() {
+        facts.surroundings.buckets = describe_buckets(&*scope.storage, &scope.coverage);
+    }
     // Only with `--complete` are the roots held to what that needs.
     facts.second_look &= complete;
     if rigour != Rigour::Verdicts || earlier.is_some() {
         chkscan_scan::find_broken(scope.storage.clone(), &mut facts);
     }
+    let requests = |top: &[u8]| {
+        scope.storage.requests(top).map(|(lists, reads)| Requests { top: top.into(), lists, reads })
+    };
+    facts.surroundings.requests = scope.coverage.tops().into_iter().filter_map(requests).collect();
+
     if let [first, others @ ..] = &links[..] {
         let more =
             if others.is_empty() { String::new() } else { format!(" (and {} more)", others.len()) };

@@ -58,6 +58,12 @@ fn alone_it_gives_the_scans_answers_under_any_options_and_touches_no_storage() {
     place.run(&offline("verify", &[])).prints(1, "1 broken");
     let config = place.write("c.toml", "roots = ['s3://bucket']\nindex = 'i'");
     assert_eq!(place.run(&["orphans", "--config", &config, "--offline"]).listed(0), lists[0]);
+    // A root that was added since may hold what needs a file.
+    for more in [["s3://other", "--complete"], ["--exclude", "orders"]] {
+        place
+            .run(&[&["orphans", "--config", &config, "--offline"], &more[..]].concat())
+            .fails(3, "other roots or excludes");
+    }
     let counts = simulator.take_counts();
     assert_eq!((counts.lists, counts.gets), (0, 0));
 }
@@ -117,6 +123,8 @@ fn on_disk_an_unchanged_data_folder_is_not_listed_except_by_verify() {
     assert_eq!(place.scan(&INDEX)["jobs"][0]["broken"], serde_json::json!([]));
     place.run(&["verify", &place.root, "--index", "i"]).prints(1, "has 5 of 100 bytes");
     place.run(&offline("verify", &[])).prints(1, "has 5 of 100 bytes");
+    std::fs::write(place.path(&running.live), [0; 100]).unwrap();
+    assert_eq!(place.scan(&INDEX)["jobs"][0]["broken"], serde_json::json!([]));
 }
 
 #[test]

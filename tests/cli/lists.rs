@@ -81,7 +81,7 @@ fn output_replaces_a_file_and_leaves_nothing_else() {
 
     place.orphans(&["-o", "absent/list"]).fails(3, "its folder does not exist");
     place.orphans(&["-o", "tree/job/chk-1/_metadata"]).fails(2, "a file of Flink's");
-    place.orphans(&["-o", "s3://bucket/list"]).fails(2, "a local file");
+    place.orphans(&["-o", "ftp://host/list"]).fails(2, "not supported");
     place.orphans(&["-o", "."]).fails(2, "is a folder");
 }
 

@@ -1,6 +1,7 @@
 //! The binary, as a user runs it.
 
 mod access;
+mod audit;
 mod config;
 mod corpus;
 mod errors;
@@ -16,8 +17,10 @@ mod real_azure;
 mod real_hdfs;
 mod real_s3;
 mod real_tools;
+mod report;
 mod roots;
 mod rules;
+mod showcase;
 mod summary;
 mod unsure;
 mod verify;

@@ -256,7 +256,11 @@ fn broken_after(change: fn(&mut Tree, &str, &str)) -> usize {
 
 #[test]
 fn a_named_file_that_is_not_listed_is_checked_again_with_its_checkpoint() {
-    assert_eq!(broken_after(|tree, _, file| drop(tree.add(file, FILE_SIZE, MINUTE))), 0, "uploaded since");
+    assert_eq!(
+        broken_after(|tree, _, file| drop(tree.add(file, FILE_SIZE, MINUTE))),
+        0,
+        "uploaded since"
+    );
     assert_eq!(broken_after(|tree, job, _| roll_over(tree, job, 100, &[])), 0, "subsumed since");
     assert_eq!(broken_after(|_, _, _| {}), 1, "really missing");
 }

@@ -189,3 +189,30 @@ fn a_data_folder_is_listed_again_only_if_its_time_has_moved() {
     folder.add(&fleet.tree);
     rescan().lists(0, &[&new]);
 }
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn a_report_prices_replicas_and_finds_crowded_folders() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    (0..7).for_each(|_| drop(fleet.file(&running.job, "shared", 10 * DAY)));
+    let place = on_plain(&fleet.tree);
+    let price = (1u64 << 30).to_string();
+    let report = place
+        .run(&[
+            "report",
+            &place.root,
+            "--format=json",
+            "--price",
+            &price,
+            "--hdfs-folder-limit",
+            "10",
+        ])
+        .json();
+    assert_eq!(report["totals"]["orphan"]["monthly_cost"], (3 * 8 * FILE_SIZE) as f64);
+    let findings = report["findings"].as_array().unwrap();
+    assert_eq!(
+        (findings.len(), &findings[0]["path"]),
+        (1, &place.path(&format!("{}/shared", running.job)).into())
+    );
+}

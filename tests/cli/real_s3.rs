@@ -1,11 +1,13 @@
 //! Whole scans against a real MinIO.
 
 use chkscan_testkit::{Bucket, Shape, Tree, corpus, generate};
+use serde_json::{Value, json};
 
 use crate::corpus::{check_idle, check_same_as_on_disk, check_written_by_flink};
 use crate::fleet::Fleet;
 use crate::index::check_index_kept_in;
 use crate::place::Place;
+use crate::real_tools::tool;
 
 fn on_minio(tree: &Tree) -> Place {
     Place::in_bucket(Bucket::on_minio(tree))
@@ -84,4 +86,54 @@ fn wrong_settings_are_named() {
 #[ignore = "needs `scripts/test-services s3`"]
 fn the_index_can_live_in_the_bucket() {
     check_index_kept_in(on_minio);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
+fn versions_uploads_and_lifecycle_rules_are_found() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let place = on_minio(&fleet.tree);
+    let report = || place.run(&["report", &place.root, "--format", "json", "--index", "i"]).json();
+    assert_eq!(report()["findings"], json!([]));
+
+    let aws = |words: &[&str]| {
+        tool(&place, "aws", &[&["s3api"], words, &["--bucket", &place.root[5..]]].concat())
+    };
+    aws(&["put-bucket-versioning", "--versioning-configuration", "Status=Enabled"]);
+    aws(&["delete-object", "--key", &running.orphan]);
+    let upload = aws(&[
+        "create-multipart-upload",
+        "--key",
+        "a b",
+        "--query",
+        "UploadId",
+        "--output",
+        "text",
+    ]);
+    aws(&[
+        "upload-part",
+        "--key",
+        "a b",
+        "--upload-id",
+        upload.trim(),
+        "--part-number",
+        "1",
+        "--body",
+        &place.write("part", "12345"),
+    ]);
+    // Any sooner, and MinIO would carry it out.
+    let rule = r#"{"Rules": [{"ID": "old", "Status": "Enabled", "Filter": {"Prefix": ""}, "Expiration": {"Days": 40}}]}"#;
+    aws(&["put-bucket-lifecycle-configuration", "--lifecycle-configuration", rule]);
+
+    let findings = report()["findings"].as_array().unwrap().clone();
+    let found = findings.iter().map(|it| json!([it["kind"], it["bytes"]]));
+    assert_eq!(
+        Value::from_iter(found),
+        json!([["versioned-bucket", 100], ["unfinished-uploads", 5]])
+    );
+    let audit = place.run(&["audit", "--index", "i", "--expiry-days", "99"]);
+    audit
+        .prints(1, "lifecycle rule \"old\"")
+        .prints(1, "Expiring files after 40 days breaks no restore today. It would in 9d");
 }

@@ -223,3 +223,27 @@ fn latest_is_the_newest_by_time_that_restores() {
     let (place, _simulator) = fleet.on_s3();
     assert_eq!(verify(&place, &["--latest"]).stdout, format!("{}/{newest}\n", Simulator::URI));
 }
+
+#[test]
+fn a_backup_of_an_ancestor_does_not_speak_for_the_one_outside_the_roots() {
+    let mut fleet = Fleet::new();
+    let (old, new) = (format!("a/{}", fleet.ids.job()), format!("b/{}", fleet.ids.job()));
+    let files = [&old, &old, &new].map(|job| fleet.file(job, "shared", 9 * DAY));
+    fleet.checkpoint(&new, 1, &files.each_ref(), 8 * DAY);
+    fleet.tree.add(format!("b/backup/{}", files[0]), 100, DAY);
+    let (place, _simulator) = fleet.on_s3();
+    place.run(&["verify", &place.path("b")]).prints(0, "0 broken, 1 with files outside");
+}
+
+#[test]
+fn it_says_when_a_tree_is_not_where_flink_will_look() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    fleet.metadata(&running.job, 1, Vec::new(), DAY);
+    let place = fleet.on_disk();
+    verify(&place, &[])
+        .prints(1, &format!("recorded under s3://bucket was checked under {}.", place.root));
+    verify(&place, &["--latest"])
+        .lists(0, &[&format!("{}/chk-99", running.job)])
+        .says("restores only where Flink sees");
+}

@@ -5,13 +5,13 @@ use chkscan_scan::WHOLE;
 use chkscan_storage::{ErrorKind, Location, Store};
 
 use crate::args::{InspectArgs, SummaryFormat};
-use crate::config::RootTable;
+use crate::config::Tables;
 use crate::exit::{Done, Failure};
 use crate::options::Reach;
 use crate::output::Output;
 
-pub(crate) fn run(args: InspectArgs, tables: &[RootTable]) -> Result<Done, Failure> {
-    let reach = Reach::new(&args.storage, tables)?;
+pub(crate) fn run(args: InspectArgs, tables: &Tables) -> Result<Done, Failure> {
+    let reach = Reach::new(&args.storage, &tables.roots)?;
     let [location] = &reach.find(&args.checkpoint)?[..] else {
         return Err(Failure::Usage("that view spans several mounts; give one checkpoint".into()));
     };

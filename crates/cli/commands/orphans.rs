@@ -4,15 +4,15 @@ use chkscan_report::list::{Format, Orphans};
 use chkscan_report::text::amount;
 
 use crate::args::{ListFormat, OrphansArgs};
-use crate::config::RootTable;
+use crate::config::Tables;
 use crate::exit::{Done, Failure, say};
 use crate::options::Options;
 use crate::output::Output;
 use crate::target::{self, Rigour};
 
-pub(crate) fn run(args: OrphansArgs, tables: &[RootTable]) -> Result<Done, Failure> {
+pub(crate) fn run(args: OrphansArgs, tables: &Tables) -> Result<Done, Failure> {
     let options = Options::new(&args.target, tables)?;
-    let output = Output::new(args.output, options.index.as_ref())?;
+    let output = Output::new(args.output.as_deref(), &options)?;
     let format = match args.format {
         _ if args.null => Format::Nul,
         ListFormat::Lines => output.lines(),
@@ -29,7 +29,7 @@ pub(crate) fn run(args: OrphansArgs, tables: &[RootTable]) -> Result<Done, Failu
             };
             Failure::stopped(format!("{unfit}; use {others}"))
         })?;
-        output.write(|out| orphans.write(out))?;
+        output.write_data(|out| orphans.write(out))?;
         say_totals(selection);
         Ok(target::warn_of_doubts(selection))
     })

@@ -5,7 +5,7 @@ use chkscan_report::text::shell_word;
 use chkscan_report::{Summary, scan_json, scan_table};
 
 use crate::args::{ScanArgs, SummaryFormat};
-use crate::config::RootTable;
+use crate::config::Tables;
 use crate::exit::{Done, Failure};
 use crate::options::Options;
 use crate::output::Output;
@@ -17,7 +17,7 @@ const DEFAULT_SIZE: (u16, u16) = (40, 120);
 const OTHER_LINES: usize = 20;
 const FEWEST_JOBS: usize = 6;
 
-pub(crate) fn run(args: ScanArgs, tables: &[RootTable]) -> Result<Done, Failure> {
+pub(crate) fn run(args: ScanArgs, tables: &Tables) -> Result<Done, Failure> {
     let options = Options::new(&args.target, tables)?;
     let (lines, columns) = console::Term::stdout().size_checked().unwrap_or(DEFAULT_SIZE);
     let fitting = usize::from(lines).saturating_sub(OTHER_LINES).max(FEWEST_JOBS);

@@ -1,15 +1,15 @@
-use chkscan_core::Health;
+use chkscan_core::{Health, layout};
 use chkscan_report::text::shown;
 use chkscan_report::verify::{Latest, Verification};
 
 use crate::args::{SummaryFormat, VerifyArgs};
-use crate::config::RootTable;
+use crate::config::Tables;
 use crate::exit::{Done, Failure, say};
 use crate::options::Options;
 use crate::output::Output;
 use crate::target::{self, Rigour};
 
-pub(crate) fn run(args: VerifyArgs, tables: &[RootTable]) -> Result<Done, Failure> {
+pub(crate) fn run(args: VerifyArgs, tables: &Tables) -> Result<Done, Failure> {
     let options = Options::new(&args.target, tables)?;
     target::with_selection(&options, Rigour::Verification, |selection| {
         let (verification, output) = (Verification::new(selection), Output::Stdout);
@@ -17,6 +17,17 @@ pub(crate) fn run(args: VerifyArgs, tables: &[RootTable]) -> Result<Done, Failur
             SummaryFormat::Json => output.write(|out| verification.write_json(args.latest, out))?,
             SummaryFormat::Table if args.latest => write_latest(&verification, &output)?,
             SummaryFormat::Table => output.write(|out| verification.write_table(args.all, out))?,
+        }
+        let judgement = selection.judgement;
+        for (_, job) in
+            selection.jobs().filter(|(_, job)| job.is_savepoint && job.checkpoints.is_empty())
+        {
+            if judgement.facts.tree.find(&[&job.folder, layout::METADATA].concat()).is_none() {
+                say(format_args!(
+                    "warning: {} has no _metadata: it is unfinished, was claimed, or has lost it",
+                    shown(&job.folder)
+                ));
+            }
         }
         Ok(Done::finding_if(if args.latest {
             warn_of_latest(&verification)
@@ -37,8 +48,9 @@ fn write_latest(verification: &Verification<'_>, output: &Output) -> Result<(), 
 
 /// Returns whether some job's newest state is not on offer, or nothing is.
 fn warn_of_latest(verification: &Verification<'_>) -> bool {
-    let mut lacking = !verification.unreadable().is_empty();
-    for (path, cause) in verification.unreadable() {
+    let mut lacking = false;
+    for (path, cause) in verification.unreadable_and_maybe_newest() {
+        lacking = true;
         say(format_args!("warning: {} cannot be read, and may be newer: {cause}", shown(path)));
     }
     for Latest { restorable, broken } in verification.latest() {
@@ -56,7 +68,16 @@ fn warn_of_latest(verification: &Verification<'_>) -> bool {
             say(format_args!(
                 "warning: not all files of {folder} were checked; leave out --latest to see which"
             ));
-            lacking |= checked.health == Health::Unchecked;
+            lacking |= checked.is_suspect();
+        }
+        if let Some((checked, moved)) =
+            restorable.and_then(|it| Some((it, it.checkpoint.references.moves.first()?)))
+        {
+            let [folder, recorded, listed] =
+                [&checked.checkpoint.folder, &moved.recorded, &moved.listed].map(|it| shown(it));
+            say(format_args!(
+                "warning: {folder} restores only where Flink sees {listed} as {recorded}"
+            ));
         }
     }
     if verification.latest().next().is_none() {

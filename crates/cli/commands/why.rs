@@ -4,13 +4,13 @@ use chkscan_report::text::shown;
 use chkscan_report::why::{Answer, Subject};
 
 use crate::args::{SummaryFormat, WhyArgs};
-use crate::config::RootTable;
+use crate::config::Tables;
 use crate::exit::{Done, Failure};
 use crate::options::Options;
 use crate::output::Output;
 use crate::target::{self, Rigour};
 
-pub(crate) fn run(args: WhyArgs, tables: &[RootTable]) -> Result<Done, Failure> {
+pub(crate) fn run(args: WhyArgs, tables: &Tables) -> Result<Done, Failure> {
     let options = Options::new(&args.target, tables)?;
     let word = args.file.as_bytes().trim_ascii();
     let word = word.strip_suffix(b"/").unwrap_or(word);

@@ -22,7 +22,7 @@ const HADOOP_CONF_DIR: &str = "HADOOP_CONF_DIR";
 pub(crate) struct Reach<'a> {
     args: &'a StorageArgs,
     tables: &'a [RootTable],
-    pub(super) flink: Vec<FlinkConf>,
+    pub(crate) flink: Vec<FlinkConf>,
     environment: Environment,
 }
 
@@ -51,8 +51,22 @@ impl<'a> Reach<'a> {
         Ok(Location::find(given.as_ref().as_bytes(), &self.environment)?)
     }
 
+    /// One file to write, for this option: as it was found, and in its one spelling.
+    pub(crate) fn file(&self, given: &OsStr, option: &str) -> Result<(Location, Vec<u8>), Failure> {
+        let is_folder = |it: &Location| matches!(it, Location::Local(path) if path.is_dir());
+        if let [location] = &self.find(given)?[..]
+            && !is_folder(location)
+            && !given.as_bytes().ends_with(b"/")
+            && let path = location.path()?
+            && top_of(&path) != path
+        {
+            return Ok((location.clone(), path));
+        }
+        Err(Failure::Usage(format!("{} is a folder; give {option} a file", given.display())))
+    }
+
     /// The folders that `places` stand for, whether or not they exist.
-    pub(super) fn folders(
+    pub(crate) fn folders(
         &self,
         places: impl IntoIterator<Item: AsRef<OsStr>>,
     ) -> Result<Vec<Vec<u8>>, Failure> {

@@ -9,12 +9,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chkscan_core::{Coverage, Policy, layout, path};
+use chkscan_flink_conf::FlinkConf;
 use chkscan_index::Index;
+use chkscan_report::Filter;
+use chkscan_report::groups::Grouping;
 use chkscan_report::text::age;
 use chkscan_storage::Storage;
 
 use crate::args::TargetArgs;
-use crate::config::RootTable;
+use crate::config::{RootTable, Tables};
 use crate::exit::{Failure, say};
 use crate::index_file::IndexFile;
 
@@ -29,7 +32,7 @@ pub(crate) struct Options<'a> {
     pub(crate) source: Source,
     pub(crate) index: Option<IndexFile>,
     pub(crate) policy: Policy,
-    pub(crate) jobs: Vec<String>,
+    pub(crate) filter: Filter,
 }
 
 /// Where the facts come from.
@@ -51,35 +54,54 @@ pub(crate) struct Scope {
 }
 
 impl<'a> Options<'a> {
-    pub(crate) fn new(args: &'a TargetArgs, tables: &'a [RootTable]) -> Result<Self, Failure> {
-        let reach = Reach::new(&args.storage, tables)?;
+    pub(crate) fn new(args: &'a TargetArgs, tables: &'a Tables) -> Result<Self, Failure> {
+        Self::with(args, tables, true)
+    }
+
+    /// Flink's configuration is what is audited, so it gives roots only if nothing else is the
+    /// target, or if an index of them all is to be updated.
+    pub(crate) fn for_audit(args: &'a TargetArgs, tables: &'a Tables) -> Result<Self, Failure> {
+        let has_roots = !args.roots.is_empty() || !tables.roots.is_empty();
+        Self::with(args, tables, has_roots == args.index.is_some())
+    }
+
+    fn with(
+        args: &'a TargetArgs,
+        tables: &'a Tables,
+        roots_from_flink: bool,
+    ) -> Result<Self, Failure> {
+        let reach = Reach::new(&args.storage, &tables.roots)?;
+        let flink = if roots_from_flink { &reach.flink[..] } else { &[] };
         let index =
             args.index.as_ref().map(|given| IndexFile::new(given, args.replace_index, &reach));
         let index = index.transpose()?;
-        let has_roots = !args.roots.is_empty() || !tables.is_empty() || !reach.flink.is_empty();
+        let has_roots = !args.roots.is_empty() || !tables.roots.is_empty() || !flink.is_empty();
         let usage = |problem: &str| Err(Failure::Usage(problem.into()));
         let (source, accept_unreadable) = match &index {
             None if args.offline || args.replace_index => {
                 return usage("--offline and --replace-index need an --index");
             }
-            Some(_) if !has_roots && (args.replace_index || !args.excludes.is_empty()) => {
+            Some(_)
+                if !has_roots
+                    && (args.replace_index || !args.excludes.is_empty() && roots_from_flink) =>
+            {
                 return usage("--exclude and --replace-index are for a scan; give the roots too");
             }
-            Some(_) if args.offline && !args.roots.is_empty() => {
-                return usage(
-                    "--offline answers for all that the index holds; leave the roots out, and narrow with --job",
-                );
-            }
-            Some(file) if args.offline || !has_roots => {
+            Some(file) if !has_roots => {
                 let index = file.read()?;
                 let accepted =
                     accepted(args, &Roots::of_index(index.facts.coverage.roots()), &reach)?;
                 (Source::Index(index), accepted)
             }
-            _ => {
-                let (scope, accepted) = Scope::new(args, tables, &reach)?;
-                (Source::Storage(scope), accepted)
-            }
+            _ => match (
+                Scope::new(args, &tables.roots, &reach, flink)?,
+                index.as_ref().filter(|_| args.offline),
+            ) {
+                ((scope, accepted), Some(file)) => {
+                    (Source::Index(file.read_for(&scope)?), accepted)
+                }
+                ((scope, accepted), None) => (Source::Storage(scope), accepted),
+            },
         };
 
         let grace = grace(args.grace, &reach)?;
@@ -90,7 +112,10 @@ impl<'a> Options<'a> {
         }
         let jobs = args.jobs.iter().map(|job| job.trim().trim_end_matches(['/', '…']).to_owned());
         let policy = Policy { complete: args.complete, grace, idle: args.idle, accept_unreadable };
-        Ok(Self { reach, source, index, policy, jobs: jobs.collect() })
+        let named = tables.groups.iter().map(|table| table.group.clone()).collect();
+        let grouping = Grouping { named, by: args.group_by.clone() };
+        let filter = Filter { jobs: jobs.collect(), groups: args.groups.clone(), grouping };
+        Ok(Self { reach, source, index, policy, filter })
     }
 }
 
@@ -100,8 +125,9 @@ impl Scope {
         args: &TargetArgs,
         tables: &[RootTable],
         reach: &Reach<'_>,
+        flink: &[FlinkConf],
     ) -> Result<(Self, Vec<Vec<u8>>), Failure> {
-        let mut roots = Roots::new(args, tables, reach)?;
+        let mut roots = Roots::new(args, tables, reach, flink)?;
         let mut excludes = Vec::new();
         for given in &args.excludes {
             excludes.push((given.clone(), roots.exclude(given, reach, args.complete)?));

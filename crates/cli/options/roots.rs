@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use chkscan_core::{Coverage, layout, path};
+use chkscan_flink_conf::FlinkConf;
 use chkscan_report::text::shown;
 use chkscan_storage::Location;
 
@@ -33,10 +34,12 @@ impl Roots {
         args: &TargetArgs,
         tables: &[RootTable],
         reach: &Reach<'_>,
+        flink: &[FlinkConf],
     ) -> Result<Self, Failure> {
         let mut roots = Vec::new();
         for given in args.roots.iter().chain(tables.iter().map(|table| &table.path)) {
             match &reach.find(given)?[..] {
+                [location] if args.offline => roots.push((location.folder()?, Source::Given)),
                 [location] => roots.push((location.existing_folder()?, Source::Given)),
                 mounts => {
                     for mount in mounts {
@@ -45,7 +48,7 @@ impl Roots {
                 }
             }
         }
-        for conf in &reach.flink {
+        for conf in flink {
             let (folders, file) = (conf.state_folders()?, conf.file().display());
             folders
                 .remarks

@@ -19,6 +19,14 @@ impl Coverage {
         &self.roots
     }
 
+    /// The outermost folder of each store, such as `s3://bucket/`.
+    pub fn tops(&self) -> Vec<&[u8]> {
+        let mut tops =
+            Vec::from_iter(self.roots.iter().filter_map(|root| path::ancestors(root).last()));
+        tops.dedup();
+        tops
+    }
+
     pub fn excludes(&self) -> &[Vec<u8>] {
         &self.excludes
     }

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use chkscan_metadata::Kind;
 
+use crate::buckets::{Bucket, Requests};
+use crate::cluster::ClusterJob;
 use crate::coverage::Coverage;
 use crate::layout;
 use crate::references::References;
@@ -24,6 +26,15 @@ pub struct Facts {
     pub records: Vec<Record>,
     /// In path order.
     pub problems: Vec<Problem>,
+    pub surroundings: Surroundings,
+}
+
+/// What is known beyond the files. Each part is empty unless it was asked for.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Surroundings {
+    pub requests: Vec<Requests>,
+    pub buckets: Vec<Bucket>,
+    pub cluster_jobs: Vec<ClusterJob>,
 }
 
 /// Tells a file from another that its path holds later.

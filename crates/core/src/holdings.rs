@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use roaring::{MultiOps, RoaringBitmap};
 
-use crate::facts::Checkpoint;
+use crate::facts::{Checkpoint, Facts};
 use crate::jobs::JobId;
 use crate::judgement::Judgement;
 use crate::tally::Tally;
@@ -19,7 +19,16 @@ pub struct Holding {
     pub exclusive: Tally,
     pub oldest_file: Option<Time>,
     /// What lies in the folders of other jobs.
-    pub borrowed: BTreeMap<JobId, Tally>,
+    pub borrowed: BTreeMap<JobId, RoaringBitmap>,
+}
+
+impl Facts {
+    /// The listed files that a restore from `checkpoint` reads, its `_metadata` among them.
+    pub fn needed_by(&self, checkpoint: &Checkpoint) -> RoaringBitmap {
+        let mut files = checkpoint.references.resolved();
+        files.extend(self.tree.find(&checkpoint.metadata_path()));
+        files
+    }
 }
 
 impl Judgement<'_> {
@@ -30,9 +39,7 @@ impl Judgement<'_> {
         checkpoints: impl Iterator<Item = &'c Checkpoint>,
     ) -> Holding {
         let (tree, checkpoints) = (&self.facts.tree, Vec::from_iter(checkpoints));
-        let mut files: RoaringBitmap =
-            checkpoints.iter().map(|it| it.references.resolved()).union();
-        files.extend(checkpoints.iter().filter_map(|it| tree.find(&it.metadata_path())));
+        let files: RoaringBitmap = checkpoints.iter().map(|it| self.facts.needed_by(it)).union();
 
         // Each file's count, less the references from here.
         let ids = Vec::from_iter(&files);
@@ -46,7 +53,7 @@ impl Judgement<'_> {
         }
 
         let mut holding = Holding::default();
-        for ((_, folder, file), others) in tree.files(ids).zip(others) {
+        for ((id, folder, file), others) in tree.files(ids).zip(others) {
             let tally = Tally::of(&file);
             holding.full += tally;
             if others == 0 {
@@ -55,7 +62,7 @@ impl Judgement<'_> {
             holding.oldest_file =
                 Some(holding.oldest_file.map_or(file.modified, |it| it.min(file.modified)));
             if let Some(owner) = self.main_job_of_folder(folder).filter(|&owner| owner != job) {
-                *holding.borrowed.entry(owner).or_default() += tally;
+                holding.borrowed.entry(owner).or_default().insert(id);
             }
         }
         holding

@@ -31,8 +31,10 @@ pub enum GapKind {
     },
     /// The roots do not hold its place.
     Outside,
-    /// Its folder could not be read, or HDFS may not show all of it yet.
-    Unknown,
+    /// Its folder could not be read.
+    Unread,
+    /// It looks short, but HDFS may not show all of it yet.
+    Open,
 }
 
 impl GapKind {
@@ -41,7 +43,8 @@ impl GapKind {
             Self::Missing { .. } => "missing",
             Self::Short { .. } => "short",
             Self::Outside => "outside",
-            Self::Unknown => "unknown",
+            Self::Unread => "unread",
+            Self::Open => "open",
         }
     }
 }
@@ -125,9 +128,9 @@ impl Facts {
             };
             let kind = match (&place, size(reference)) {
                 (None, _) => GapKind::Outside,
-                (Some(file), Some(_)) if self.may_be_open(file, checkpoint) => GapKind::Unknown,
+                (Some(file), Some(_)) if self.may_be_open(file, checkpoint) => GapKind::Open,
                 (Some(_), Some(size)) => GapKind::Short { size },
-                (Some(file), None) if self.went_unlisted(file) => GapKind::Unknown,
+                (Some(file), None) if self.went_unlisted(file) => GapKind::Unread,
                 (Some(_), None) => {
                     GapKind::Missing { namesake: namesakes.get(&reference.name).copied() }
                 }

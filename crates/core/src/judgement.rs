@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use roaring::{MultiOps, RoaringBitmap};
 
+use crate::cluster::ClusterJob;
 use crate::facts::{Checkpoint, Facts, Trouble};
 use crate::jobs::{Doubt, Job, JobId, Jobs};
 use crate::name::Name;
@@ -134,6 +135,13 @@ impl<'a> Judgement<'a> {
         self.jobs.all[job].checkpoints.iter().map(|&at| &all[at]).filter(|it| !it.subsumed)
     }
 
+    /// The same by time, since ids restart.
+    pub fn newest_first(&self, job: JobId) -> Vec<&'a Checkpoint> {
+        let mut checkpoints = Vec::from_iter(self.checkpoints_of(job));
+        checkpoints.sort_by_key(|it| std::cmp::Reverse((it.version.modified, it.outline.id)));
+        checkpoints
+    }
+
     /// The job that the folder at this position of the tree belongs to.
     pub fn job_of_folder(&self, position: usize) -> Option<JobId> {
         self.jobs.places[position].job
@@ -142,6 +150,11 @@ impl<'a> Judgement<'a> {
     /// The same, with a side folder counted as the job that it is a part of.
     pub fn main_job_of_folder(&self, position: usize) -> Option<JobId> {
         self.job_of_folder(position).map(|id| self.jobs.all[id].side_of.unwrap_or(id))
+    }
+
+    /// What a cluster has said of the job.
+    pub fn cluster_job(&self, job: JobId) -> Option<&'a ClusterJob> {
+        self.jobs.all[job].cluster_job.map(|at| &self.facts.surroundings.cluster_jobs[at])
     }
 
     pub fn reason(&self, file: FileId) -> Reason {

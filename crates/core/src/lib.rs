@@ -10,7 +10,9 @@
 //!
 //! Paths are bytes in their full spelling (`/data/x`, `s3://bucket/x`); see [`path`].
 
+mod buckets;
 mod class;
+mod cluster;
 mod coverage;
 mod facts;
 mod holdings;
@@ -28,9 +30,13 @@ mod time;
 mod tree;
 mod verdict;
 
+pub use buckets::{Asked, Bucket, Due, Effect, Hidden, LifecycleRule, Requests};
 pub use class::Class;
+pub use cluster::ClusterJob;
 pub use coverage::Coverage;
-pub use facts::{Checkpoint, Facts, Outline, Problem, Record, RecordKind, Trouble, Version};
+pub use facts::{
+    Checkpoint, Facts, Outline, Problem, Record, RecordKind, Surroundings, Trouble, Version,
+};
 pub use holdings::Holding;
 pub use inspection::{Dependency, Inspection, OperatorState};
 pub use integrity::{Cause, Gap, GapKind, Health};

@@ -16,7 +16,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn new(files: u64, bytes: u64, replicas: u16) -> Self {
+    pub fn new(files: u64, bytes: u64, replicas: u16) -> Self {
         Self { files, bytes, raw_bytes: bytes.saturating_mul(replicas.into()) }
     }
 

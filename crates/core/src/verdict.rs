@@ -27,6 +27,16 @@ impl Verdict {
             Self::Foreign => "foreign",
         }
     }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Live => "a checkpoint needs it",
+            Self::Orphan => "can be deleted",
+            Self::Unproven => "can go unless a checkpoint elsewhere needs it",
+            Self::Held => "recent, or maybe still in use",
+            Self::Foreign => "not Flink state",
+        }
+    }
 }
 
 /// Which rule decided, in the order of the rules.

@@ -42,7 +42,16 @@ fn facts() -> Facts {
         broken: false,
     });
     let (checkpoints, records, problems) = (checkpoints.into(), Vec::new(), Vec::new());
-    Facts { started: Time(0), coverage, second_look: false, tree, checkpoints, records, problems }
+    Facts {
+        started: Time(0),
+        coverage,
+        second_look: false,
+        tree,
+        checkpoints,
+        records,
+        problems,
+        surroundings: Default::default(),
+    }
 }
 
 fn policy(complete: bool) -> Policy {

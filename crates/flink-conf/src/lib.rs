@@ -3,12 +3,14 @@
 //! `formats.rs` turns either kind of file into flat keys, and [`FlinkConf`] looks settings up
 //! under their current and older names. No error quotes the file, since it holds secrets.
 
+mod checkpointing;
 mod duration;
 mod formats;
 mod settings;
 
 use std::path::PathBuf;
 
+pub use checkpointing::{Checkpointing, Retention, Setting};
 pub use formats::read_text;
 pub use settings::{FlinkConf, S3Settings, StateFolders};
 

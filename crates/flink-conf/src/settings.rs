@@ -22,7 +22,7 @@ const FOLDER_KEYS: [&[&str]; 4] = [
     ],
 ];
 const RESTORE_KEYS: [&str; 2] = ["execution.state-recovery.path", "execution.savepoint.path"];
-const TIMEOUT_KEY: &str = "execution.checkpointing.timeout";
+pub(crate) const TIMEOUT_KEY: &str = "execution.checkpointing.timeout";
 /// Those of the Hadoop and the Presto plugin.
 const S3_PREFIXES: [&str; 4] = ["s3.", "s3a.", "fs.s3a.", "presto.s3."];
 
@@ -190,11 +190,11 @@ impl FlinkConf {
         self.get("env.hadoop.conf.dir").or(self.get("fs.hdfs.hadoopconf"))
     }
 
-    fn get(&self, key: &str) -> Option<&str> {
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
         self.values.get(key).map(String::as_str)
     }
 
-    fn error(&self, problem: String) -> Error {
+    pub(crate) fn error(&self, problem: String) -> Error {
         Error { file: self.file.clone(), problem }
     }
 }

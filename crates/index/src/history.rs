@@ -33,6 +33,9 @@ pub struct JobCensus {
     pub files: u64,
     /// In the order of [`Verdict::ALL`].
     pub bytes: [u64; 5],
+    /// Of the newest checkpoint; 0 if there is none. With one retained, only this shows their pace.
+    pub checkpoint_id: u64,
+    pub checkpoint_seconds: u64,
 }
 
 impl JobCensus {
@@ -49,11 +52,21 @@ impl JobCensus {
     }
 
     fn values(&mut self) -> impl Iterator<Item = &mut u64> {
-        [&mut self.files].into_iter().chain(&mut self.bytes)
+        [&mut self.files]
+            .into_iter()
+            .chain(&mut self.bytes)
+            .chain([&mut self.checkpoint_id, &mut self.checkpoint_seconds])
     }
 }
 
 impl Census {
+    pub fn job(&self, folder: &[u8]) -> Option<&JobCensus> {
+        self.jobs
+            .binary_search_by(|(other, _)| (**other).cmp(folder))
+            .ok()
+            .map(|at| &self.jobs[at].1)
+    }
+
     pub fn of(judgement: &Judgement<'_>) -> Self {
         let (jobs, policy) = (judgement.jobs(), judgement.policy);
         let (mut sums, mut outside) =
@@ -61,6 +74,10 @@ impl Census {
         outside.add(judgement.totals(None), policy);
         for (id, job) in jobs.iter().enumerate() {
             sums[job.side_of.unwrap_or(id)].add(judgement.totals(Some(id)), policy);
+            if let Some(newest) = judgement.newest_first(id).first() {
+                sums[id].checkpoint_id = newest.outline.id;
+                sums[id].checkpoint_seconds = (newest.version.modified.0 / 1000) as u64;
+            }
         }
         let mains = jobs.iter().zip(sums).filter(|(job, _)| job.side_of.is_none());
         let mains = mains.map(|(job, sum)| (job.folder[..].into(), sum));
@@ -158,8 +175,11 @@ mod tests {
 
     fn census(hour: i64) -> Census {
         let job = |name: i64| {
-            let census =
-                JobCensus { files: hour as u64, bytes: [u64::MAX - hour as u64, 0, 7, 0, 1] };
+            let census = JobCensus {
+                files: hour as u64,
+                bytes: [u64::MAX - hour as u64, 0, 7, 0, 1],
+                ..JobCensus::default()
+            };
             (format!("/{name:05}/").as_bytes().into(), census)
         };
         Census {

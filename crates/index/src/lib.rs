@@ -9,6 +9,7 @@ mod container;
 mod history;
 mod readings;
 mod scan;
+mod surroundings;
 mod tree;
 mod wire;
 

@@ -5,13 +5,14 @@ use chkscan_core::{Checkpoint, Coverage, Facts, Problem, Record, Tree, Trouble};
 use crate::container::{Frame, Frames, Kind};
 use crate::history::History;
 use crate::wire::{Reader, Writer};
-use crate::{Error, Index, Result};
+use crate::{Error, Index, Result, surroundings};
 
 pub(crate) fn write(Index { facts, subject, release, .. }: &Index) -> Frame<'static> {
     Frame::write(Kind::Scan, |out| {
         out.blob(release).time(facts.started).flags([facts.second_look]);
         out.blobs(subject).blobs(facts.coverage.roots()).blobs(facts.coverage.excludes());
         out.list(&facts.problems, |out, it| write_trouble(out.blob(&it.path), &it.trouble));
+        surroundings::write(out, &facts.surroundings);
     })
 }
 
@@ -30,7 +31,17 @@ pub(crate) fn read(
         let problems = input.list(|input| {
             Ok(Problem { path: input.blob()?.into(), trouble: read_trouble(input)? })
         })?;
-        let facts = Facts { started, coverage, second_look, tree, checkpoints, records, problems };
+        let surroundings = surroundings::read(input)?;
+        let facts = Facts {
+            started,
+            coverage,
+            second_look,
+            tree,
+            checkpoints,
+            records,
+            problems,
+            surroundings,
+        };
         Ok(Index { facts: facts.into(), subject, release, history: History::of(frames) })
     })
 }

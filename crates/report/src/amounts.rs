@@ -28,7 +28,8 @@ impl fmt::Display for Amount {
 }
 
 /// One for each verdict.
-pub(crate) struct Amounts([Amount; Verdict::ALL.len()]);
+#[derive(Serialize)]
+pub(crate) struct Amounts(#[serde(serialize_with = "by_verdict")] [Amount; Verdict::ALL.len()]);
 
 impl Amounts {
     pub(crate) fn by_verdict(totals: &Totals, policy: &Policy) -> Self {
@@ -40,8 +41,9 @@ impl Amounts {
     }
 }
 
-impl Serialize for Amounts {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Verdict::ALL.map(|verdict| (verdict.name(), self.of(verdict))))
-    }
+pub(crate) fn by_verdict<T: Serialize, S: Serializer>(
+    values: &[T; Verdict::ALL.len()],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(Verdict::ALL.map(Verdict::name).into_iter().zip(values))
 }

@@ -2,12 +2,17 @@
 //!
 //! A [`Selection`] narrows a judgement to some jobs. [`list`] writes its orphans, and a
 //! [`Summary`] of it is shown by [`scan_table`] and [`scan_json`]. [`export`], [`verify`],
-//! [`why`] and [`inspect`] each serve the command of their name.
+//! [`why`] and [`inspect`] each serve the command of their name, as does [`audit`]. [`costs`] builds
+//! the nightly report, and [`render`] writes it.
 
 mod amounts;
+pub mod audit;
+pub mod costs;
 pub mod export;
+pub mod groups;
 pub mod inspect;
 pub mod list;
+pub mod render;
 mod rows;
 pub mod scan_json;
 pub mod scan_table;
@@ -18,7 +23,7 @@ pub mod text;
 pub mod verify;
 pub mod why;
 
-pub use selection::Selection;
+pub use selection::{Filter, Selection, Unknown, jobs_meant};
 pub use summary::Summary;
 
 /// Raised when a JSON document loses a key or changes its meaning. New keys do not raise it.

@@ -141,13 +141,16 @@ impl<'a> Cell<'a> {
         text.map_or(Self::Empty(None), Self::text)
     }
 
-    /// Text that a spreadsheet would run as a formula gets a leading `'`.
-    pub(crate) fn inert(self) -> Self {
-        match self {
-            Self::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
-                Self::text(format!("'{text}"))
-            }
-            other => other,
-        }
+    fn inert(self) -> Self {
+        if let Self::Text(text) = self { Self::Text(inert(text)) } else { self }
+    }
+}
+
+/// Text that a spreadsheet would run as a formula gets a leading `'`.
+pub(crate) fn inert(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) {
+        format!("'{text}").into()
+    } else {
+        text
     }
 }

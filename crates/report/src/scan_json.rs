@@ -86,7 +86,7 @@ fn job<'a>(summary: &Summary<'a>, row: &Row<'a>) -> Job<'a> {
     Job {
         id: path::display(row.job.name()),
         folder: path::display(&row.job.folder),
-        kind: if row.job.is_savepoint { "savepoint" } else { "job" },
+        kind: row.job.kind(),
         state: row.job.state().name(),
         side_folders: row.side_folders,
         checkpoints: summary.checkpoints(row).count(),

@@ -161,14 +161,10 @@ fn write_totals(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
     for verdict in Verdict::ALL {
         let tally = summary.selection.tally(&summary.totals, verdict);
         let meaning = match verdict {
-            Verdict::Live => "a checkpoint needs it",
-            Verdict::Orphan => "can be deleted",
-            Verdict::Unproven => "can go unless a checkpoint elsewhere needs it",
             Verdict::Held if summary.totals.for_reason(Reason::UnsureJob).files > 0 => {
                 "recent, maybe still in use, or in an unsure job"
             }
-            Verdict::Held => "recent, or maybe still in use",
-            Verdict::Foreign => "not Flink state",
+            _ => verdict.meaning(),
         };
         let name = format!("{} {}", swatch(verdict, 1), verdict.name());
         let sizes = [name, text::bytes(tally.bytes)].into_iter();

@@ -1,36 +1,103 @@
 use chkscan_core::{Doubt, FileId, Job, JobId, Judgement, Tally, Totals, Verdict, path};
 use roaring::RoaringBitmap;
 
+use crate::groups::{Grouping, Membership};
+
 const SHORTEST_START: usize = 6;
+
+/// What the user wants to see. A job must fit one of `jobs` and one of `groups`, where there are any.
+#[derive(Default)]
+pub struct Filter {
+    pub jobs: Vec<String>,
+    /// Names of groups, or `label=value`.
+    pub groups: Vec<String>,
+    pub grouping: Grouping,
+}
+
+impl Filter {
+    fn fits(&self, group: &Membership) -> bool {
+        self.groups.is_empty() || self.groups.iter().any(|word| group.is_meant_by(word))
+    }
+}
+
+/// A word of a [`Filter`] that stands for nothing in the scan.
+#[derive(Debug, thiserror::Error)]
+pub enum Unknown {
+    #[error("no job {0} was found; `chkscan scan --format json` gives each job's id")]
+    Job(String),
+    #[error("no job is in the group {0}; `chkscan report` shows the groups")]
+    Group(String),
+}
 
 /// The part of a judgement that is to be shown.
 pub struct Selection<'a> {
     pub judgement: &'a Judgement<'a>,
+    filter: &'a Filter,
     /// One for each job; `None` for everything, the files outside jobs included.
     chosen: Option<Vec<bool>>,
 }
 
 impl<'a> Selection<'a> {
-    /// Picks the jobs that `names` mean, or everything if there are none. The error is a name
-    /// that means no job.
-    pub fn new<'n>(judgement: &'a Judgement<'a>, names: &'n [String]) -> Result<Self, &'n str> {
-        let jobs = judgement.jobs();
-        let mut chosen = vec![false; jobs.len()];
-        for name in names {
-            let meant = jobs_meant(jobs, name);
-            if meant.is_empty() {
-                return Err(name);
-            }
-            meant.into_iter().for_each(|id| chosen[id] = true);
+    pub fn new(judgement: &'a Judgement<'a>, filter: &'a Filter) -> Result<Self, Unknown> {
+        let (jobs, mut selection) = (judgement.jobs(), Self { judgement, filter, chosen: None });
+        let mut chosen = vec![filter.jobs.is_empty(); jobs.len()];
+        for name in &filter.jobs {
+            let meant = Some(jobs_meant(judgement, name)).filter(|meant| !meant.is_empty());
+            meant
+                .ok_or_else(|| Unknown::Job(name.clone()))?
+                .into_iter()
+                .for_each(|id| chosen[id] = true);
         }
-        Ok(Self { judgement, chosen: (!names.is_empty()).then_some(chosen) })
+        if !filter.groups.is_empty() {
+            let groups = Vec::from_iter((0..jobs.len()).map(|id| selection.group(id)));
+            if let Some(word) =
+                filter.groups.iter().find(|word| !groups.iter().any(|it| it.is_meant_by(word)))
+            {
+                return Err(Unknown::Group(word.clone()));
+            }
+            chosen
+                .iter_mut()
+                .zip(groups)
+                .for_each(|(chosen, group)| *chosen &= filter.fits(&group));
+        }
+        selection.chosen = (!selection.words().is_empty()).then_some(chosen);
+        Ok(selection)
     }
 
-    pub(crate) fn includes(&self, job: Option<JobId>) -> bool {
+    /// What it is narrowed to, as the user said it.
+    pub(crate) fn words(&self) -> Vec<String> {
+        [&self.filter.groups[..], &self.filter.jobs].concat()
+    }
+
+    pub(crate) fn is_narrowed(&self) -> bool {
+        self.chosen.is_some()
+    }
+
+    /// A side folder is in its job's group.
+    pub fn group(&self, job: JobId) -> Membership {
+        let jobs = self.judgement.jobs();
+        self.group_of_folder(&jobs[jobs[job].side_of.unwrap_or(job)].folder)
+    }
+
+    pub(crate) fn group_of_folder(&self, job: &[u8]) -> Membership {
+        self.filter.grouping.of(job, &self.judgement.facts.coverage)
+    }
+
+    /// For a job of an earlier scan, which may be gone.
+    pub(crate) fn includes_folder(&self, job: &[u8]) -> bool {
+        match self.judgement.job_around(job).filter(|&id| self.judgement.jobs()[id].folder == job) {
+            None if !job.is_empty() => {
+                self.filter.jobs.is_empty() && self.filter.fits(&self.group_of_folder(job))
+            }
+            id => self.includes(id),
+        }
+    }
+
+    pub fn includes(&self, job: Option<JobId>) -> bool {
         self.chosen.as_ref().is_none_or(|chosen| job.is_some_and(|id| chosen[id]))
     }
 
-    pub(crate) fn jobs(&self) -> impl Iterator<Item = (JobId, &'a Job)> {
+    pub fn jobs(&self) -> impl Iterator<Item = (JobId, &'a Job)> {
         self.judgement.jobs().iter().enumerate().filter(|&(id, _)| self.includes(Some(id)))
     }
 
@@ -61,8 +128,8 @@ impl<'a> Selection<'a> {
 }
 
 /// The jobs whose folder ends in `name`; or else those of the one id that starts with it.
-pub(crate) fn jobs_meant(jobs: &[Job], name: &str) -> Vec<JobId> {
-    let name = name.to_lowercase();
+pub fn jobs_meant(judgement: &Judgement<'_>, name: &str) -> Vec<JobId> {
+    let (jobs, name) = (judgement.jobs(), name.to_lowercase());
     let matching = |is_meant: &dyn Fn(&Job) -> bool| {
         (0..jobs.len()).filter(|&id| is_meant(&jobs[id])).collect::<Vec<_>>()
     };

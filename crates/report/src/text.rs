@@ -34,6 +34,17 @@ pub fn bytes(count: u64) -> String {
     ByteSize(count).display().iec().to_string()
 }
 
+/// `+1.5 GiB`
+pub(crate) fn signed_bytes(change: i64) -> String {
+    format!("{}{}", if change < 0 { '-' } else { '+' }, bytes(change.unsigned_abs()))
+}
+
+/// `$1,234.50`
+pub fn money(dollars: f64) -> String {
+    let cents = (dollars * 100.0).round() as u64;
+    format!("${}.{:02}", grouped(cents / 100), cents % 100)
+}
+
 /// `1,234 files`
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);

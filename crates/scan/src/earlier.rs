@@ -48,6 +48,16 @@ pub(crate) fn folder<'a>(
     if folder.path() != path || folder.stamp != Some(stamp) {
         return None;
     }
+    // A file that was too short may have been mended in place.
+    let job = path::parent(path)?;
+    let first = earlier.checkpoints.partition_point(|it| it.folder[..] < *job);
+    if earlier.checkpoints[first..]
+        .iter()
+        .take_while(|it| it.folder.starts_with(job))
+        .any(|it| it.broken)
+    {
+        return None;
+    }
     let children = below.iter().map(Folder::path).filter(|it| path::parent(it) == Some(path));
     let settled = earlier.started.minus(TIME_TO_SETTLE);
     // HDFS lists an open file as empty, and nothing is known of how others' files are written.

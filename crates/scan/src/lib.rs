@@ -4,9 +4,10 @@
 //! `_metadata` is fetched as soon as it is listed, and parsed as soon as it arrives. A listing is
 //! no snapshot, so `settle.rs` then looks again wherever a checkpoint may have been missed.
 //! Given the facts of an earlier scan, `earlier.rs` spares it what has not changed.
-//! [`find_broken`] is a further step for callers that report on checkpoints.
+//! [`find_broken`] and [`describe_buckets`] are further steps, for callers that need them.
 
 mod broken;
+mod buckets;
 mod earlier;
 mod fetcher;
 mod handles;
@@ -18,6 +19,7 @@ mod scanner;
 mod settle;
 
 pub use broken::find_broken;
+pub use buckets::describe_buckets;
 pub use fetcher::WHOLE;
 pub use progress::Progress;
 pub use scanner::{Error, Request, Scan, Stamps, scan};

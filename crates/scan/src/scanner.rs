@@ -169,7 +169,16 @@ impl Scanner {
         problems.dedup();
         links.sort_unstable();
         links.dedup();
-        let facts = Facts { started, coverage, second_look, tree, checkpoints, records, problems };
+        let facts = Facts {
+            started,
+            coverage,
+            second_look,
+            tree,
+            checkpoints,
+            records,
+            problems,
+            surroundings: Default::default(),
+        };
         Ok(Scan { facts, links, unmet_excludes: shared.excludes.unmet() })
     }
 }

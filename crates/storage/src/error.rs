@@ -32,6 +32,10 @@ impl Error {
         Self::new(ErrorKind::NotFound, "it does not exist")
     }
 
+    pub(crate) fn no_bucket() -> Self {
+        Self::other("it is not in a bucket")
+    }
+
     pub(crate) fn too_large(at_most: u64) -> Self {
         Self::other(format!("it is larger than the limit of {at_most} bytes"))
     }

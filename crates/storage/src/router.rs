@@ -78,6 +78,17 @@ impl Store for Storage {
         }
     }
 
+    fn query(&self, path: &[u8], parameters: &[(&'static str, String)], done: OnRead) {
+        match self.store_at(top_of(path)) {
+            Ok(store) => store.query(path, parameters, done),
+            Err(error) => rayon::spawn(|| done(Err(error))),
+        }
+    }
+
+    fn requests(&self, path: &[u8]) -> Option<(u64, u64)> {
+        self.store_at(top_of(path)).ok()?.requests(path)
+    }
+
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {
         self.store_at(top_of(path))?.write(path, bytes)
     }

@@ -23,6 +23,16 @@ pub trait Store: Send + Sync {
         result.recv().unwrap_or_else(|_| Err(Error::other("the read crashed; please report this")))
     }
 
+    /// Starts a GET with these parameters on a bucket or one of its keys, and returns at once.
+    fn query(&self, _path: &[u8], _parameters: &[(&'static str, String)], done: OnRead) {
+        rayon::spawn(|| done(Err(Error::no_bucket())));
+    }
+
+    /// The listings and the reads sent so far to the bucket of `path`.
+    fn requests(&self, _path: &[u8]) -> Option<(u64, u64)> {
+        None
+    }
+
     /// Replaces a file in one step. After an error or a kill, the old one is untouched.
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error>;
 }

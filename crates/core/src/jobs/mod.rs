@@ -1,5 +1,6 @@
 //! The jobs in a tree, and what the rules need to know about each.
 
+mod clusters;
 mod discover;
 mod doubts;
 mod side_folders;
@@ -28,6 +29,8 @@ pub struct Job {
     pub last_write: Option<Time>,
     /// For a side folder (changelog, entropy prefix): the folder with the job's checkpoints.
     pub side_of: Option<JobId>,
+    /// A position among the facts' cluster jobs.
+    pub(crate) cluster_job: Option<usize>,
     pub(crate) running: bool,
     pub(crate) idle: bool,
     pub(crate) unsure: bool,
@@ -50,6 +53,8 @@ pub enum JobState {
 }
 
 impl JobState {
+    pub const ALL: [Self; 4] = [Self::Running, Self::Stopped, Self::Idle, Self::Unsure];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Running => "running",
@@ -64,6 +69,10 @@ impl Job {
     /// The folder's name: the job id, if it has one.
     pub fn name(&self) -> &[u8] {
         path::folder_name(&self.folder)
+    }
+
+    pub fn kind(&self) -> &'static str {
+        if self.is_savepoint { "savepoint" } else { "job" }
     }
 
     pub fn state(&self) -> JobState {
@@ -120,6 +129,7 @@ impl Jobs {
         for job in &mut all {
             job.idle = job.last_write.is_none_or(|time| time < idle_before);
         }
+        clusters::connect(&mut all, &folders, &facts.surroundings.cluster_jobs);
         Self { all, places, doubts }
     }
 }

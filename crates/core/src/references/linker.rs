@@ -12,6 +12,7 @@ use super::moves::{Move, recorded_place, shared_names};
 use super::table::{NameId, NameSet, NameTable, Slot, SourceId, bitmap};
 use super::{NO_FILE, Reference, References};
 use crate::coverage::Coverage;
+use crate::layout;
 use crate::name::Name;
 use crate::tree::{FileId, Tree};
 
@@ -163,7 +164,7 @@ impl<'a> Linker<'a> {
                 pairs.insert(guess.pair());
             }
         });
-        let (moves, fits) = self.fit(pairs);
+        let (moves, fits) = self.fit(pairs, own_folder);
 
         let (mut exact, mut inexact) = (Vec::with_capacity(usual.len() as usize), Vec::new());
         let (mut irregular, mut last) = (Vec::new(), None);
@@ -191,13 +192,21 @@ impl<'a> Linker<'a> {
     }
 
     /// Works out how the tree has moved, and how well each pair of folders agrees with that.
-    fn fit(&self, pairs: HashSet<Pair>) -> (Vec<Move>, HashMap<Pair, Fit>) {
+    fn fit(&self, pairs: HashSet<Pair>, own_folder: &[u8]) -> (Vec<Move>, HashMap<Pair, Fit>) {
         let folders = |(source, folder): Pair| {
             (&*self.sources[source.0 as usize], self.tree.folders()[folder].path())
         };
-        // Where the recorded folder was itself listed, the file is there or nowhere.
+        let job = layout::job_of_metadata(own_folder);
+        let is_in_place = pairs.iter().map(|&pair| folders(pair)).any(|(recorded, listed)| {
+            recorded == listed && listed.starts_with(job) && listed != own_folder
+        });
+        // Where the recorded folder was itself listed, the file is there or nowhere. And if the
+        // job is where it says, other files of the same name are copies, unless just the name of
+        // the store differs.
         let moved = |(recorded, listed): (&[u8], &[u8])| {
-            Move::between(recorded, listed).filter(|_| !self.coverage.includes(recorded))
+            let found =
+                Move::between(recorded, listed).filter(|_| !self.coverage.includes(recorded));
+            found.filter(|it| !is_in_place || it.is_of_same_paths())
         };
         let apart = pairs.iter().map(|&pair| folders(pair)).filter(|(a, b)| a != b);
         let moves = Vec::from_iter(apart.filter_map(moved).collect::<BTreeSet<_>>());

@@ -16,6 +16,13 @@ impl Move {
         let (recorded, listed) = pairs.skip(1).take(shared_names(recorded, listed)).last()?;
         Some(Self { recorded: recorded.into(), listed: listed.into() })
     }
+
+    /// Whether it only joins two names of one HDFS, such as a nameservice and a NameNode.
+    pub(super) fn is_of_same_paths(&self) -> bool {
+        [&self.recorded, &self.listed]
+            .iter()
+            .all(|it| it.starts_with(b"hdfs:") && path::parent(it).is_none())
+    }
 }
 
 /// How many names two folders have in common at their end.

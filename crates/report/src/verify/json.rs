@@ -28,6 +28,13 @@ struct Checkpoint<'a> {
     cause: Option<&'static str>,
     explanation: Option<String>,
     files: Vec<File<'a>>,
+    moves: Vec<Move<'a>>,
+}
+
+#[derive(Serialize)]
+struct Move<'a> {
+    recorded: Cow<'a, str>,
+    listed: Cow<'a, str>,
 }
 
 #[derive(Serialize)]
@@ -79,6 +86,16 @@ impl Verification<'_> {
             cause,
             explanation,
             files: checked.gaps.iter().map(|gap| self.file(gap)).collect(),
+            moves: checked
+                .checkpoint
+                .references
+                .moves
+                .iter()
+                .map(|it| Move {
+                    recorded: path::display(&it.recorded),
+                    listed: path::display(&it.listed),
+                })
+                .collect(),
         }
     }
 
@@ -86,7 +103,7 @@ impl Verification<'_> {
         let (size, namesake) = match gap.kind {
             GapKind::Short { size } => (Some(size), None),
             GapKind::Missing { namesake } => (None, namesake),
-            GapKind::Outside | GapKind::Unknown => (None, None),
+            GapKind::Outside | GapKind::Unread | GapKind::Open => (None, None),
         };
         File {
             path: path::display(&gap.path),

@@ -5,7 +5,9 @@ mod table;
 
 use std::time::Duration;
 
-use chkscan_core::{Cause, Checkpoint, Gap, Health, JobId, Judgement, Problem, Trouble, path};
+use chkscan_core::{
+    Cause, Checkpoint, Gap, GapKind, Health, JobId, Judgement, Problem, Trouble, path,
+};
 use rayon::prelude::*;
 
 use crate::selection::Selection;
@@ -31,6 +33,13 @@ pub struct Checked<'a> {
     pub(crate) cause: Option<Cause>,
 }
 
+impl Checked<'_> {
+    /// Whether it is broken, or may be for all that storage would tell.
+    pub fn is_suspect(&self) -> bool {
+        self.gaps.iter().any(|gap| gap.is_loss() || gap.kind == GapKind::Unread)
+    }
+}
+
 /// A job's newest checkpoint that is not known to be broken.
 pub struct Latest<'v, 'a> {
     pub restorable: Option<&'v Checked<'a>>,
@@ -43,9 +52,7 @@ impl<'a> Verification<'a> {
         let (judgement, facts) = (selection.judgement, selection.judgement.facts);
         let jobs = Vec::from_iter(selection.jobs().map(|(id, _)| id));
         let of_job = |job: JobId| {
-            let mut checkpoints = Vec::from_iter(judgement.checkpoints_of(job));
-            checkpoints.sort_by_key(|it| std::cmp::Reverse((it.version.modified, it.outline.id)));
-            checkpoints.into_iter().map(move |checkpoint| {
+            judgement.newest_first(job).into_iter().map(move |checkpoint| {
                 let mut gaps = facts.gaps(checkpoint);
                 gaps.sort_by_key(|gap| !gap.is_loss());
                 Checked {
@@ -74,14 +81,20 @@ impl<'a> Verification<'a> {
         Self { judgement, checkpoints, unreadable: unreadable.collect() }
     }
 
-    /// Whether something is broken, or may be for all that storage would tell.
     pub fn has_finding(&self) -> bool {
-        !self.unreadable.is_empty()
-            || self.checkpoints.iter().flat_map(|it| &it.gaps).any(Gap::is_loss)
+        !self.unreadable.is_empty() || self.checkpoints.iter().any(Checked::is_suspect)
     }
 
-    pub fn unreadable(&self) -> &[(&'a [u8], &'a str)] {
-        &self.unreadable
+    /// What is unreadable, less each `_metadata` that is older than a restorable one of its job.
+    pub fn unreadable_and_maybe_newest(&self) -> impl Iterator<Item = &(&'a [u8], &'a str)> {
+        let judgement = self.judgement;
+        self.unreadable.iter().filter(move |(path, _)| {
+            let record = judgement.facts.records.iter().rfind(|it| it.path == *path);
+            let Some((record, job)) = record.zip(judgement.job_around(path)) else { return true };
+            !judgement
+                .checkpoints_of(job)
+                .any(|it| !it.broken && it.version.modified > record.version.modified)
+        })
     }
 
     pub fn broken(&self) -> impl Iterator<Item = &Checked<'a>> {

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use chkscan_core::{GapKind, Health};
@@ -27,6 +28,16 @@ impl Verification<'_> {
                 style("unreadable").red(),
                 shown(path),
                 printable(cause)
+            )?;
+        }
+
+        let moves = self.checkpoints.iter().flat_map(|it| &it.checkpoint.references.moves);
+        for it in BTreeSet::from_iter(moves).into_iter().take(OTHER_GAPS_SHOWN) {
+            writeln!(
+                out,
+                "\nWhat is recorded under {} was checked under {}. Flink must see it at the former.",
+                shown(&it.recorded),
+                shown(&it.listed)
             )?;
         }
 
@@ -85,8 +96,7 @@ impl Verification<'_> {
                 GapKind::Short { size } => {
                     format!("  (has {} of {})", grouped(size), count(gap.length, "byte"))
                 }
-                GapKind::Unknown => "  (still open, or in a folder that was not read)".into(),
-                GapKind::Missing { namesake: None } | GapKind::Outside => String::new(),
+                _ => String::new(),
             };
             writeln!(out, "    {:8} {}{remark}", gap.kind.name(), shown(&gap.path))?;
         }

@@ -211,7 +211,7 @@ fn folder(judgement: &Judgement<'_>, job: JobId, only: Option<&Checkpoint>) -> F
         depends_on: holding
             .borrowed
             .iter()
-            .map(|(&other, &tally)| link(&jobs[other].folder, tally))
+            .map(|(&other, files)| link(&jobs[other].folder, judgement.totals_of(files).all()))
             .collect(),
         needed_by: needing
             .map(|it| {

@@ -45,7 +45,7 @@ impl<'a> Subject<'a> {
                 return Some(Self::Absent(name));
             }
         }
-        let jobs = jobs_meant(judgement.jobs(), &path::display(word)).into_iter();
+        let jobs = jobs_meant(judgement, &path::display(word)).into_iter();
         let mut jobs = Vec::from_iter(jobs.map(|id| judgement.jobs()[id].side_of.unwrap_or(id)));
         jobs.sort_unstable();
         jobs.dedup();

@@ -1,5 +1,6 @@
 //! Requests with keys byte for byte, and replies that are checked.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -14,7 +15,7 @@ use tokio::sync::OnceCell;
 
 use super::failure::{Context, ErrorReply};
 use super::xml::Flaw;
-use super::{IN_PATH, Service};
+use super::{IN_PATH, IN_QUERY, Service};
 use crate::error::Error;
 use crate::options::Options;
 use crate::remote::throttle::{Failure, Retry, Throttle};
@@ -35,6 +36,8 @@ pub(crate) struct Client<S> {
     http: HttpClient,
     throttle: Throttle,
     lists_ranges: OnceCell<bool>,
+    lists: AtomicU64,
+    reads: AtomicU64,
 }
 
 impl<S: Service> Client<S> {
@@ -59,17 +62,27 @@ impl<S: Service> Client<S> {
         let http = http.map_err(|error| Error::other(format!("cannot set up HTTP: {error}")))?;
         let cap = options.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
         let throttle = Throttle::new(cap, options.retry_for);
-        Ok(Self { service, http, throttle, lists_ranges: OnceCell::new() })
+        Ok(Self {
+            service,
+            http,
+            throttle,
+            lists_ranges: OnceCell::new(),
+            lists: 0.into(),
+            reads: 0.into(),
+        })
     }
 
     /// Asks for a listing, and retries one that `read` finds a flaw in.
     pub(super) async fn list<T>(
         &self,
+        key: &[u8],
         parameters: &str,
         read: impl Fn(&[u8]) -> Result<T, Flaw>,
     ) -> Result<T, Error> {
         let attempt = || async {
-            let url = format!("{}?{parameters}", self.service.bucket_url());
+            self.lists.fetch_add(1, Relaxed);
+            let url = if key.is_empty() { self.service.bucket_url() } else { self.url_of(key)? };
+            let url = format!("{url}?{parameters}");
             let response = self.send(Request::get(url), Bytes::new()).await?;
             if response.status() != StatusCode::OK {
                 return Err(self.refusal(response).await);
@@ -153,11 +166,12 @@ impl<S: Service> Backend for Client<S> {
         let read = |body: &[u8]| {
             S::read_page(body, query).and_then(|page| page.check(query).map(|()| page))
         };
-        self.list(&S::list_parameters(query), read).await
+        self.list(b"", &S::list_parameters(query), read).await
     }
 
     async fn get(&self, key: &[u8], part: Part) -> Result<Vec<u8>, Error> {
         let attempt = || async {
+            self.reads.fetch_add(1, Relaxed);
             let mut request = Request::get(self.url_of(key)?);
             if let Part::Slice { start, len } = part {
                 let last = start.saturating_add(len.saturating_sub(1));
@@ -188,6 +202,18 @@ impl<S: Service> Backend for Client<S> {
             }
         };
         self.throttle.run(attempt).await
+    }
+
+    async fn query(&self, key: &[u8], parameters: &[(&str, String)]) -> Result<Vec<u8>, Error> {
+        let pair = |(name, value): &(&str, String)| {
+            format!("{name}={}", percent_encode(value.as_bytes(), IN_QUERY))
+        };
+        let parameters = Vec::from_iter(parameters.iter().map(pair)).join("&");
+        self.list(key, &parameters, |body| Ok(body.to_vec())).await
+    }
+
+    fn requests(&self) -> Option<(u64, u64)> {
+        Some((self.lists.load(Relaxed), self.reads.load(Relaxed)))
     }
 
     fn concurrency(&self) -> usize {

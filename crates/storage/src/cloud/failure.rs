@@ -84,7 +84,7 @@ impl Context {
         let Self { url, advice: Advice { service, endpoint, credentials, permissions } } = self;
         let mut kind = ErrorKind::Other;
         let (retry, cause) = match (status.as_u16(), reply.code.as_str()) {
-            (404, "NoSuchKey" | "BlobNotFound") => {
+            (404, "NoSuchKey" | "BlobNotFound" | "NoSuchLifecycleConfiguration") => {
                 return Failure::lasting(Error::not_found());
             }
             (429 | 503, _) | (_, "SlowDown") => (

@@ -47,6 +47,19 @@ pub(crate) trait Backend: Send + Sync + 'static {
 
     fn put(&self, key: &[u8], bytes: Bytes) -> impl Future<Output = Result<(), Error>> + Send;
 
+    fn query(
+        &self,
+        _key: &[u8],
+        _parameters: &[(&str, String)],
+    ) -> impl Future<Output = Result<Vec<u8>, Error>> + Send {
+        async { Err(Error::no_bucket()) }
+    }
+
+    /// See [`Store::requests`].
+    fn requests(&self) -> Option<(u64, u64)> {
+        None
+    }
+
     /// How many requests it takes at once, for now.
     fn concurrency(&self) -> usize;
 }
@@ -95,6 +108,16 @@ impl<B: Backend> Store for Remote<B> {
                 _ => rayon::spawn(|| done(bytes)),
             }
         });
+    }
+
+    fn query(&self, path: &[u8], parameters: &[(&'static str, String)], done: OnRead) {
+        let (backend, key) = (self.backend.clone(), path[self.top.len()..].to_vec());
+        let parameters = parameters.to_vec();
+        self.runtime.spawn(async move { done(backend.query(&key, &parameters).await) });
+    }
+
+    fn requests(&self, _: &[u8]) -> Option<(u64, u64)> {
+        self.backend.requests()
     }
 
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {

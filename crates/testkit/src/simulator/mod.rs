@@ -85,9 +85,19 @@ impl Settings {
 /// A request, as a hook sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Call<'a> {
-    List { prefix: &'a str },
-    Get { key: &'a str },
-    Put { key: &'a str },
+    List {
+        prefix: &'a str,
+    },
+    Get {
+        key: &'a str,
+    },
+    Put {
+        key: &'a str,
+    },
+    /// For `versioning`, `versions`, `uploads`, `uploadId` or `lifecycle`. It has none of them.
+    Ask {
+        subject: &'static str,
+    },
 }
 
 /// What a hook wants done with a request.

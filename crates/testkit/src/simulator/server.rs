@@ -60,6 +60,9 @@ async fn handle(
     if let Some(refusal) = refusal(&state.lock().unwrap().settings, bucket, &request) {
         return Ok(whole(refusal));
     }
+    if let Some(subject) = subject(&request) {
+        return Ok(whole(answer_on(subject, &mut state.lock().unwrap())));
+    }
     let Some(delay) = admit(&mut state.lock().unwrap(), key.is_empty()) else {
         return Ok(whole(error(503, "SlowDown")));
     };
@@ -89,6 +92,23 @@ fn refusal(settings: &Settings, bucket: &str, request: &Request<Bytes>) -> Optio
         return Some(redirect);
     }
     settings.admits.filter(|admits| !admits(&headers())).map(|_| error(403, "AccessDenied"))
+}
+
+fn subject(request: &Request<Bytes>) -> Option<&'static str> {
+    let first = request.uri().query()?.split(['=', '&']).next()?;
+    ["versioning", "versions", "uploads", "uploadId", "lifecycle"]
+        .into_iter()
+        .find(|it| *it == first)
+}
+
+fn answer_on(subject: &'static str, State { hook, tree, .. }: &mut State) -> Response<Bytes> {
+    match (hook.as_mut().map(|hook| hook(Call::Ask { subject }, tree)), subject) {
+        (Some(Action::Fail(status, code)), _) => error(status, code),
+        (Some(Action::Reply(status, body)), _) => reply(status, body),
+        (_, "versioning") => reply(200, "<VersioningConfiguration/>"),
+        (_, "uploads") => reply(200, "<ListMultipartUploadsResult/>"),
+        _ => error(404, "NoSuchLifecycleConfiguration"),
+    }
 }
 
 fn admit(state: &mut State, is_list: bool) -> Option<Duration> {

@@ -122,7 +122,7 @@ impl Service for Azure {
         let two_from = async |after: &[u8]| {
             let query = Query { prefix: b"", after, token: None, by_folder: false };
             client
-                .list(&format!("{}&maxresults=2", Self::list_parameters(&query)), reply::read)
+                .list(b"", &format!("{}&maxresults=2", Self::list_parameters(&query)), reply::read)
                 .await
         };
         // The credentials may be good for one folder only, which takes such a namespace. Any

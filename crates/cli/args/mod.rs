@@ -1,11 +1,16 @@
 //! The command line, as typed.
 
+pub(crate) mod reports;
+mod target;
+pub(crate) mod values;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use jiff::{Span, SpanRelativeTo};
+
+use reports::{AuditArgs, ReportArgs};
+pub(crate) use target::{StorageArgs, TargetArgs};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 done, with a finding, such as a broken checkpoint or \
     an unsure job; 2 wrong usage; 3 could not finish, or refused.";
@@ -50,6 +55,16 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  chkscan export --index flink.idx -o files.parquet\n  \
         chkscan export s3://bucket/checkpoints --format jsonl")]
     Export(ExportArgs),
+    /// Report what the checkpoints cost, whose they are, what grew and what is wrong
+    #[command(
+        after_help = "Examples:\n  chkscan report s3://bucket/flink --index flink.idx -o report.html -o report.md\n  \
+        chkscan report --index flink.idx --group-by '{team}/{app}' --format prometheus"
+    )]
+    Report(ReportArgs),
+    /// Hold Flink's configuration, and expiry rules, against what storage shows
+    #[command(after_help = "Examples:\n  chkscan audit --flink-conf /opt/flink/conf\n  \
+        chkscan audit --index flink.idx --expiry-days 30")]
+    Audit(AuditArgs),
 }
 
 impl Command {
@@ -59,6 +74,8 @@ impl Command {
             | Self::Orphans(OrphansArgs { target, .. })
             | Self::Verify(VerifyArgs { target, .. })
             | Self::Why(WhyArgs { target, .. })
+            | Self::Report(ReportArgs { target, .. })
+            | Self::Audit(AuditArgs { target, .. })
             | Self::Export(ExportArgs { target, .. }) => &target.storage,
             Self::Inspect(args) => &args.storage,
         }
@@ -85,7 +102,7 @@ pub(crate) struct OrphansArgs {
     /// Short for --format nul
     #[arg(short = '0', long)]
     pub(crate) null: bool,
-    /// Write to this file, which appears whole or not at all
+    /// Write to this file or URI, which appears whole or not at all
     #[arg(short, long, value_name = "FILE")]
     pub(crate) output: Option<PathBuf>,
     #[command(flatten)]
@@ -137,7 +154,7 @@ pub(crate) struct ExportArgs {
     /// How to write the rows [default: as the name of --output ends, or else csv]
     #[arg(long, value_enum, ignore_case = true)]
     pub(crate) format: Option<ExportFormat>,
-    /// Write to this file, which appears whole or not at all
+    /// Write to this file or URI, which appears whole or not at all
     #[arg(short, long, value_name = "FILE")]
     pub(crate) output: Option<PathBuf>,
     #[command(flatten)]
@@ -148,7 +165,7 @@ pub(crate) struct ExportArgs {
 pub(crate) enum ExportFormat {
     Parquet,
     Csv,
-    #[value(alias = "ndjson")]
+    #[value(aliases = ["json", "ndjson"])]
     Jsonl,
 }
 
@@ -169,117 +186,4 @@ pub(crate) enum ListFormat {
     Jsonl,
     /// The same as columns, with a header
     Csv,
-}
-
-#[derive(Args)]
-pub(crate) struct TargetArgs {
-    /// Folders to scan: paths, or URIs as Flink spells them (s3://, hdfs://, gs://, abfss:// ...)
-    #[arg(value_name = "ROOT")]
-    pub(crate) roots: Vec<OsString>,
-    /// Show only this job (its id, the start of that, or its folder); the scan stays whole
-    #[arg(long = "job", value_name = "ID")]
-    pub(crate) jobs: Vec<String>,
-    /// Leave this folder of unrelated data unread: a full path or URI, or a path below the roots
-    #[arg(long = "exclude", value_name = "PREFIX")]
-    pub(crate) excludes: Vec<OsString>,
-
-    /// A local file or a URI. With roots: scan only what changed, and update it. Alone: answer from it
-    #[arg(long, value_name = "FILE", help_heading = "Index")]
-    pub(crate) index: Option<OsString>,
-    /// Answer from the index alone, although a configuration file has roots
-    #[arg(long, help_heading = "Index")]
-    pub(crate) offline: bool,
-    /// Overwrite an index that is damaged, from a newer chkscan or of other roots
-    #[arg(long, help_heading = "Index", conflicts_with = "offline")]
-    pub(crate) replace_index: bool,
-
-    /// State that the roots hold every checkpoint and savepoint that can refer to their files,
-    /// which makes orphans of the unproven ones
-    #[arg(long, help_heading = "Rules")]
-    pub(crate) complete: bool,
-    /// Keep files this recent; must be well above the checkpoint timeout
-    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = duration, help_heading = "Rules")]
-    pub(crate) grace: Duration,
-    /// Count a job as abandoned once it has written nothing for this long
-    #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = duration, help_heading = "Rules")]
-    pub(crate) idle: Duration,
-    /// Let --complete go on although this job cannot be read; its own files are still kept
-    #[arg(long, value_name = "FOLDER", help_heading = "Rules")]
-    pub(crate) accept_unreadable: Vec<OsString>,
-
-    #[command(flatten)]
-    pub(crate) storage: StorageArgs,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Storage")]
-pub(crate) struct StorageArgs {
-    /// Take the roots, the S3 settings and the checkpoint timeout from Flink's config.yaml or
-    /// flink-conf.yaml, or from the folder that holds it
-    #[arg(long, value_name = "FILE|DIR")]
-    pub(crate) flink_conf: Vec<PathBuf>,
-    /// Read roots and options from a TOML file; those on the command line come on top
-    #[arg(long, value_name = "FILE")]
-    pub(crate) config: Option<PathBuf>,
-    /// The URL of an S3-compatible store [default: AWS_ENDPOINT_URL]
-    #[arg(long, value_name = "URL", alias = "endpoint-url")]
-    pub(crate) endpoint: Option<String>,
-    /// The S3 region to try first [default: AWS_REGION]
-    #[arg(long, value_name = "NAME")]
-    pub(crate) region: Option<String>,
-    /// The AWS profile to use [default: AWS_PROFILE]
-    #[arg(long, value_name = "NAME")]
-    pub(crate) profile: Option<String>,
-    /// Send no credentials, for a public bucket
-    #[arg(long, alias = "no-sign-request", conflicts_with = "profile")]
-    pub(crate) anonymous: bool,
-    /// Agree to pay for the requests to an S3 bucket that asks for that
-    #[arg(long)]
-    pub(crate) requester_pays: bool,
-    /// The most calls to a NameNode at once; more can delay the cluster's writers
-    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub(crate) namenode_concurrency: u16,
-    /// The most requests to a bucket at once [default: 256], and the threads that list local
-    /// folders [default: one per core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    pub(crate) concurrency: Option<u16>,
-    /// How long to wait out throttling or a failover; other failures get a quarter of that
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
-    pub(crate) retry_for: Duration,
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    // Lower case would make minutes of it, and minutes in place of months would list too much.
-    if text.trim_end().ends_with('M') && !text.starts_with(['P', 'p']) {
-        return Err("M could be minutes or months; write 30m or 30d");
-    }
-    let span = match text.trim().to_lowercase().as_str() {
-        "0" => Ok(Span::new()),
-        text => text.parse::<Span>(),
-    };
-    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
-        .ok()
-        .and_then(|signed| Duration::try_from(signed).ok())
-        .ok_or("expected a number with a unit, such as 90s, 30m, 24h, 7d or 2w")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn durations_are_read_as_people_type_them() {
-        for text in ["36h", "36H", " 36 hours ", "1d12h", "1d 12h", "1.5 h", "2160min", "PT36H"] {
-            let hours = if text.starts_with("1.5") { 1.5 } else { 36.0 };
-            assert_eq!(duration(text), Ok(Duration::from_secs_f64(hours * 3600.0)), "{text}");
-        }
-        assert_eq!(duration("0"), Ok(Duration::ZERO));
-    }
-
-    #[test]
-    fn durations_that_could_mean_something_else_are_refused() {
-        for text in ["", "24", "-1h", "1h ago", "3M", "1 month", "soon"] {
-            assert!(duration(text).is_err(), "{text}");
-        }
-    }
 }

@@ -1,11 +1,14 @@
 //! `--config FILE`. Its keys are the long options, so they become arguments and each option is
-//! defined once, in `args.rs`. Only `[[root]]` tables say what no flag can.
+//! defined once, in `args/`. Only `tables.rs` reads what no flag can say.
+
+mod tables;
+mod values;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use chkscan_storage::{Access, Location};
+use chkscan_storage::Location;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser};
 use toml::{Table, Value};
@@ -13,33 +16,36 @@ use toml::{Table, Value};
 use crate::args::Cli;
 use crate::exit::Failure;
 
-const ROOT_KEYS: [&str; 7] =
-    ["path", "endpoint", "region", "profile", "anonymous", "requester-pays", "path-style"];
+use tables::GroupTable;
+pub(crate) use tables::{RootTable, Tables};
+use values::{boolean, check_keys, items, normalized, text};
+
 /// Relative paths in these start at the file's own folder, wherever cron starts the command.
 const PATH_KEYS: [&str; 4] = ["roots", "flink-conf", "index", "output"];
 
-pub(crate) struct RootTable {
-    pub(crate) path: OsString,
-    pub(crate) access: Access,
-}
-
 /// The command line, completed by the file that it names.
-pub(crate) fn parse_command_line() -> Result<(Cli, Vec<RootTable>), Failure> {
+pub(crate) fn parse_command_line() -> Result<(Cli, Tables), Failure> {
     let all = Cli::command();
     let matches = all.clone().get_matches();
     let typed = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (Some(file), Some((name, given))) =
         (typed.command.storage().config.clone(), matches.subcommand())
     else {
-        return Ok((typed, Vec::new()));
+        return Ok((typed, Tables::default()));
     };
     let in_file =
         |problem: String| Failure::Usage(format!("cannot use {}: {problem}", file.display()));
 
-    let mut reader =
-        Reader { all: &all, name, given, file: &file, words: Vec::new(), roots: Vec::new() };
+    let mut reader = Reader {
+        all: &all,
+        name,
+        given,
+        file: &file,
+        words: Vec::new(),
+        tables: Tables::default(),
+    };
     reader.read().map_err(in_file)?;
-    let Reader { words, roots, .. } = reader;
+    let Reader { words, tables, .. } = reader;
     let mut arguments: Vec<_> = std::env::args_os().collect();
     arguments.splice(2..2, words);
     let cli = Cli::try_parse_from(arguments).map_err(|error| {
@@ -48,7 +54,7 @@ pub(crate) fn parse_command_line() -> Result<(Cli, Vec<RootTable>), Failure> {
             text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         in_file(first_paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
     })?;
-    Ok((cli, roots))
+    Ok((cli, tables))
 }
 
 struct Reader<'a> {
@@ -58,7 +64,7 @@ struct Reader<'a> {
     given: &'a ArgMatches,
     file: &'a Path,
     words: Vec<OsString>,
-    roots: Vec<RootTable>,
+    tables: Tables,
 }
 
 impl Reader<'_> {
@@ -70,6 +76,17 @@ impl Reader<'_> {
             keys.chain(commands.iter().map(|it| it.get_name())).chain(["roots", "root"]).collect();
         check_keys(&entries, &known, "")?;
 
+        // As text, `group` is the option of that name.
+        if let Some(groups) = entries.remove("group") {
+            let mut names = Vec::new();
+            for group in items(groups) {
+                match group {
+                    Value::Table(table) => self.tables.groups.push(GroupTable::read(table)?),
+                    name => names.push(name),
+                }
+            }
+            entries.insert("group".into(), names.into());
+        }
         // A table named after a command is for it alone, and wins over the top level.
         for command in &commands {
             let name = command.get_name();
@@ -88,7 +105,11 @@ impl Reader<'_> {
             match own.get_arguments().find(|option| option.get_long() == Some(&key)) {
                 Some(option) => self.add_option(option, &key, value)?,
                 None if key == "roots" || key == "root" => {
-                    items(value).into_iter().try_for_each(|root| self.add_root(root))?;
+                    for root in items(value) {
+                        self.tables
+                            .roots
+                            .push(RootTable::read(root, |path| self.located("roots", path))?);
+                    }
                 }
                 // It is another command's.
                 None => {}
@@ -116,28 +137,6 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn add_root(&mut self, root: Value) -> Result<(), String> {
-        let table = match root {
-            Value::Table(table) => normalized(table)?,
-            path => Table::from_iter([("path".to_owned(), path)]),
-        };
-        check_keys(&table, &ROOT_KEYS, " in a [[root]] table")?;
-        let text = |key| table.get(key).map(|value| text(key, value)).transpose();
-        let boolean = |key| table.get(key).map(|value| boolean(key, value)).transpose();
-        let access = Access {
-            endpoint: text("endpoint")?,
-            region: text("region")?,
-            profile: text("profile")?,
-            anonymous: boolean("anonymous")?.unwrap_or(false),
-            requester_pays: boolean("requester-pays")?.unwrap_or(false),
-            path_style: boolean("path-style")?,
-            ..Access::default()
-        };
-        let path = self.located("roots", text("path")?.ok_or("a [[root]] table has no `path`")?);
-        self.roots.push(RootTable { path, access });
-        Ok(())
-    }
-
     fn located(&self, key: &str, value: String) -> OsString {
         match Location::parse(OsStr::new(&value).as_bytes()) {
             Ok(Location::Local(path)) if PATH_KEYS.contains(&key) && value != "-" => {
@@ -160,48 +159,4 @@ fn parse(file: &Path) -> Result<Table, String> {
 
 fn keys_of(command: &clap::Command) -> impl Iterator<Item = &str> {
     command.get_arguments().filter_map(Arg::get_long).filter(|&key| key != "config")
-}
-
-/// With keys spelled as the options are.
-fn normalized(table: Table) -> Result<Table, String> {
-    let mut spelled = Table::new();
-    for (key, value) in table {
-        let key = key.trim().to_lowercase().replace('_', "-");
-        if spelled.insert(key.clone(), value).is_some() {
-            return Err(format!("`{key}` is set twice"));
-        }
-    }
-    Ok(spelled)
-}
-
-fn check_keys(table: &Table, known: &[&str], place: &str) -> Result<(), String> {
-    let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
-    if ["secret", "password", "token", "access-key"].iter().any(|word| key.contains(word)) {
-        return Err(format!("`{key}` does not belong in this file; put credentials in a profile"));
-    }
-    let likeness = |other: &&&str| (strsim::jaro_winkler(key, other) * 100.0) as u32;
-    Err(match known.iter().max_by_key(likeness).filter(|best| likeness(best) >= 75) {
-        Some(best) => format!("unknown key `{key}`{place}; did you mean `{best}`?"),
-        None if place.is_empty() => {
-            format!("unknown key `{key}`; the keys are `roots` and the long options of --help")
-        }
-        None => format!("unknown key `{key}`{place}; general options go above the first table"),
-    })
-}
-
-/// One value may stand for a list of one.
-fn items(value: Value) -> Vec<Value> {
-    if let Value::Array(items) = value { items } else { vec![value] }
-}
-
-fn text(key: &str, value: &Value) -> Result<String, String> {
-    match value {
-        Value::String(text) => Ok(text.trim().into()),
-        Value::Integer(number) => Ok(number.to_string()),
-        _ => Err(format!("`{key}` must be text in quotes, and not a {}", value.type_str())),
-    }
-}
-
-fn boolean(key: &str, value: &Value) -> Result<bool, String> {
-    value.as_bool().ok_or_else(|| format!("`{key}` must be true or false, without quotes"))
 }

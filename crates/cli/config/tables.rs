@@ -1,0 +1,102 @@
+//! `[[root]]` and `[[group]]`: what no flag can say.
+
+use std::ffi::OsString;
+
+use chkscan_core::Class;
+use chkscan_report::groups::{NamedGroup, Pattern};
+use chkscan_storage::Access;
+use toml::{Table, Value};
+
+use super::values::{boolean, check_keys, items, normalized, text};
+use crate::args::values::{class, dollars};
+
+const ROOT_KEYS: [&str; 8] =
+    ["path", "endpoint", "region", "profile", "anonymous", "requester-pays", "path-style", "price"];
+const GROUP_KEYS: [&str; 3] = ["name", "pattern", "labels"];
+
+#[derive(Default)]
+pub(crate) struct Tables {
+    pub(crate) roots: Vec<RootTable>,
+    pub(crate) groups: Vec<GroupTable>,
+}
+
+pub(crate) struct RootTable {
+    pub(crate) path: OsString,
+    pub(crate) access: Access,
+    pub(crate) prices: Vec<(Option<Class>, f64)>,
+}
+
+pub(crate) struct GroupTable {
+    pub(crate) group: NamedGroup,
+}
+
+fn optional<T>(
+    table: &Table,
+    key: &str,
+    read: fn(&str, &Value) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    table.get(key).map(|value| read(key, value)).transpose()
+}
+
+impl RootTable {
+    /// `locate` makes a relative path start at the file's folder.
+    pub(super) fn read(
+        root: Value,
+        locate: impl FnOnce(String) -> OsString,
+    ) -> Result<Self, String> {
+        let table = match root {
+            Value::Table(table) => normalized(table)?,
+            path => Table::from_iter([("path".to_owned(), path)]),
+        };
+        check_keys(&table, &ROOT_KEYS, " in a [[root]] table")?;
+        let access = Access {
+            endpoint: optional(&table, "endpoint", text)?,
+            region: optional(&table, "region", text)?,
+            profile: optional(&table, "profile", text)?,
+            anonymous: optional(&table, "anonymous", boolean)?.unwrap_or(false),
+            requester_pays: optional(&table, "requester-pays", boolean)?.unwrap_or(false),
+            path_style: optional(&table, "path-style", boolean)?,
+            ..Access::default()
+        };
+        let price = |value| {
+            dollars(&text("price", value)?).map_err(|problem| format!("`price`: {problem}"))
+        };
+        let prices = match table.get("price") {
+            None => Vec::new(),
+            Some(Value::Table(classes)) => classes
+                .iter()
+                .map(|(name, value)| Ok((Some(class(name)?), price(value)?)))
+                .collect::<Result<_, String>>()?,
+            Some(value) => vec![(None, price(value)?)],
+        };
+        let path = optional(&table, "path", text)?.ok_or("a [[root]] table has no `path`")?;
+        Ok(Self { path: locate(path), access, prices })
+    }
+}
+
+impl GroupTable {
+    pub(super) fn read(table: Table) -> Result<Self, String> {
+        let mut table = normalized(table)?;
+        check_keys(&table, &GROUP_KEYS, " in a [[group]] table")?;
+        let name = optional(&table, "name", text)?.ok_or("a [[group]] table has no `name`")?;
+        let patterns = items(
+            table.remove("pattern").ok_or_else(|| format!("the group {name} has no `pattern`"))?,
+        );
+        let pattern = |value| {
+            Pattern::new(&text("pattern", value)?)
+                .map_err(|problem| format!("in the group {name}, {problem}"))
+        };
+        let patterns = patterns.iter().map(pattern).collect::<Result<_, _>>()?;
+        let labels = match table.remove("labels") {
+            None => Default::default(),
+            Some(Value::Table(labels)) => labels
+                .iter()
+                .map(|(label, value)| Ok((label.clone(), text(label, value)?)))
+                .collect::<Result<_, String>>()?,
+            Some(_) => {
+                return Err("`labels` must be a table, such as { team = \"payments\" }".into());
+            }
+        };
+        Ok(Self { group: NamedGroup { name, patterns, labels } })
+    }
+}

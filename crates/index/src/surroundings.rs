@@ -1,0 +1,104 @@
+//! What buckets and clusters said, and what the scan asked of storage.
+
+use chkscan_core::{
+    Asked, Bucket, ClusterJob, Due, Effect, Hidden, LifecycleRule, Requests, Surroundings, Tally,
+    Time,
+};
+
+use crate::wire::{Reader, Writer};
+use crate::{Error, Result};
+
+const EFFECTS: [Effect; 4] =
+    [Effect::Expire, Effect::Archive, Effect::ExpireOldVersions, Effect::AbortUploads];
+
+pub(crate) fn write(
+    out: &mut Writer,
+    Surroundings { requests, buckets, cluster_jobs }: &Surroundings,
+) {
+    out.list(requests, |out, it| _ = out.blob(&it.top).number(it.lists).number(it.reads));
+    out.list(buckets, |out, it| {
+        write_asked(out.blob(&it.top), &it.old_versions, |out, it| {
+            _ = out.list(it.as_slice(), write_hidden)
+        });
+        write_asked(out, &it.unfinished_uploads, write_hidden);
+        write_asked(out, &it.rules, |out, rules| _ = out.list(rules, write_rule));
+    });
+    out.list(cluster_jobs, |out, it| {
+        out.blob(&it.id).blob(&it.name).blob(&it.state);
+        out.blobs(it.latest.as_slice()).blobs(it.restored.as_slice());
+    });
+}
+
+pub(crate) fn read(input: &mut Reader<'_>) -> Result<Surroundings> {
+    let requests = input.list(|input| {
+        Ok(Requests { top: input.blob()?.into(), lists: input.number()?, reads: input.number()? })
+    })?;
+    let buckets = input.list(|input| {
+        Ok(Bucket {
+            top: input.blob()?.into(),
+            old_versions: read_asked(input, |input| Ok(input.list(read_hidden)?.pop()))?,
+            unfinished_uploads: read_asked(input, read_hidden)?,
+            rules: read_asked(input, |input| input.list(read_rule))?,
+        })
+    })?;
+    let cluster_jobs = input.list(|input| {
+        let (id, name, state) = (input.text()?, input.text()?, input.text()?);
+        Ok(ClusterJob {
+            id,
+            name,
+            state,
+            latest: input.blobs()?.pop(),
+            restored: input.blobs()?.pop(),
+        })
+    })?;
+    Ok(Surroundings { requests, buckets, cluster_jobs })
+}
+
+fn write_asked<T>(out: &mut Writer, asked: &Asked<T>, write: impl FnOnce(&mut Writer, &T)) {
+    match asked {
+        Ok(answer) => write(out.flags([true]), answer),
+        Err(cause) => _ = out.flags([false]).blob(cause),
+    }
+}
+
+fn read_asked<T>(
+    input: &mut Reader<'_>,
+    read: impl FnOnce(&mut Reader<'_>) -> Result<T>,
+) -> Result<Asked<T>> {
+    if input.flags()? == [true] { read(input).map(Ok) } else { input.text().map(Err) }
+}
+
+fn write_hidden(out: &mut Writer, hidden: &Hidden) {
+    out.number(hidden.found.files)
+        .number(hidden.found.bytes)
+        .optional(hidden.oldest.map(|time| time.0 as u64));
+    out.flags([hidden.has_more]);
+}
+
+fn read_hidden(input: &mut Reader<'_>) -> Result<Hidden> {
+    Ok(Hidden {
+        found: Tally::new(input.number()?, input.number()?, 1),
+        oldest: input.optional::<u64>()?.map(|time| Time(time as i64)),
+        has_more: input.flags()? == [true],
+    })
+}
+
+fn write_rule(out: &mut Writer, rule: &LifecycleRule) {
+    out.blob(&rule.id).blob(&rule.prefix).number(rule.sizes.0).number(rule.sizes.1);
+    out.count(EFFECTS.iter().position(|&effect| effect == rule.effect).unwrap_or(0));
+    match rule.due {
+        Due::AfterDays(days) => out.flags([rule.needs_tags, false]).number(days.into()),
+        Due::On(date) => out.flags([rule.needs_tags, true]).time(date),
+    };
+}
+
+fn read_rule(input: &mut Reader<'_>) -> Result<LifecycleRule> {
+    let (id, prefix, sizes) =
+        (input.text()?, input.blob()?.into(), (input.number()?, input.number()?));
+    let effect = *EFFECTS
+        .get(input.small::<usize>()?)
+        .ok_or(Error::Damaged("a rule has no known effect"))?;
+    let [needs_tags, is_dated] = input.flags()?;
+    let due = if is_dated { Due::On(input.time()?) } else { Due::AfterDays(input.small()?) };
+    Ok(LifecycleRule { id, prefix, sizes, needs_tags, effect, due })
+}

@@ -1,0 +1,140 @@
+//! Would a rule that goes by age break a restore? A reused SST file is never written again.
+
+use std::time::Duration;
+
+use chkscan_core::{Due, Effect, FileId, Judgement, LifecycleRule, path};
+use roaring::RoaringBitmap;
+
+use super::{Finding, Level};
+use crate::selection::Selection;
+use crate::text::{self, amount, count};
+
+const DAY: Duration = Duration::from_secs(86_400);
+const CHANGE: &str = "keep rules by age away from checkpoints, and clean up with `chkscan plan`";
+
+pub(super) fn check(selection: &Selection<'_>, expiry_days: &[u32]) -> Vec<Finding> {
+    let judgement = selection.judgement;
+    let checkpoints = selection.jobs().flat_map(|(id, _)| judgement.checkpoints_of(id));
+    let needs =
+        Vec::from_iter(checkpoints.map(|it| (&it.folder[..], judgement.facts.needed_by(it))));
+    let trial = Trial {
+        judgement,
+        needed: needs.iter().fold(RoaringBitmap::new(), |all, (_, more)| all | more),
+        needs,
+    };
+
+    let mut findings = Vec::new();
+    for &days in expiry_days {
+        let rule = LifecycleRule {
+            id: String::new(),
+            prefix: Vec::new(),
+            sizes: (0, u64::MAX),
+            needs_tags: false,
+            effect: Effect::Expire,
+            due: Due::AfterDays(days),
+        };
+        findings.extend(trial.try_rule(&rule, format!("--expiry-days {days}"), Level::Ok));
+    }
+    for bucket in &judgement.facts.surroundings.buckets {
+        let name = path::display(&bucket.top);
+        let plain = |level, reason: String, change: &str| Finding {
+            source: name.to_string(),
+            ..Finding::new("expiry", level, reason, change)
+        };
+        let before = findings.len();
+        for rule in bucket
+            .rules
+            .iter()
+            .flatten()
+            .filter(|it| matches!(it.effect, Effect::Expire | Effect::Archive))
+        {
+            findings.extend(trial.try_rule(
+                rule,
+                format!("lifecycle rule \"{}\" of {name}", rule.id),
+                Level::Warn,
+            ));
+        }
+        match &bucket.rules {
+            Err(cause) => findings.push(plain(
+                Level::Note,
+                format!("Its lifecycle rules were not checked: {cause}."),
+                "allow s3:GetLifecycleConfiguration",
+            )),
+            Ok(_) if findings.len() == before => findings.push(plain(
+                Level::Ok,
+                "No lifecycle rule expires or archives a file that is needed.".into(),
+                "",
+            )),
+            Ok(_) => {}
+        }
+    }
+    findings
+}
+
+struct Trial<'a> {
+    judgement: &'a Judgement<'a>,
+    /// Each checkpoint's folder, and its files.
+    needs: Vec<(&'a [u8], RoaringBitmap)>,
+    needed: RoaringBitmap,
+}
+
+impl Trial<'_> {
+    /// `None` if the rule covers no needed file. `not_yet` is the level if it has yet to hit one.
+    fn try_rule(&self, rule: &LifecycleRule, source: String, not_yet: Level) -> Option<Finding> {
+        let (tree, now) = (&self.judgement.facts.tree, self.judgement.facts.started);
+        let covered = tree.files(&self.needed).filter(|(_, folder, file)| {
+            let folder = tree.folders()[*folder].path();
+            (rule.sizes.0..rule.sizes.1).contains(&file.size)
+                && (folder.starts_with(&rule.prefix)
+                    || rule.prefix.starts_with(folder)
+                        && file.name.path_in(folder).starts_with(&rule.prefix))
+        });
+        let waits: Vec<(FileId, Duration)> =
+            Vec::from_iter(covered.map(|(id, _, file)| match rule.due {
+                Due::AfterDays(days) => {
+                    (id, (DAY * days).saturating_sub(file.modified.age_at(now)))
+                }
+                Due::On(date) => (id, now.age_at(date)),
+            }));
+        let first = waits.iter().map(|&(_, wait)| wait).min()?;
+        let action = match (rule.effect, rule.due) {
+            (Effect::Archive, Due::AfterDays(days)) => {
+                format!("Archiving files after {}", count(days, "day"))
+            }
+            (_, Due::AfterDays(days)) => format!("Expiring files after {}", count(days, "day")),
+            (Effect::Archive, Due::On(date)) => {
+                format!("Archiving all files from {}", text::timestamp(date))
+            }
+            (_, Due::On(date)) => format!("Expiring all files from {}", text::timestamp(date)),
+        };
+        let finding =
+            |level, reason| Finding { source, ..Finding::new("expiry", level, reason, CHANGE) };
+        if rule.needs_tags {
+            return Some(finding(
+                Level::Note,
+                format!(
+                    "{action} applies only to tagged objects. Flink sets no tags, and a listing shows none."
+                ),
+            ));
+        }
+        if !first.is_zero() {
+            let reason = format!(
+                "{action} breaks no restore today. It would in {}, if the oldest live file is still needed then.",
+                text::age(first)
+            );
+            return Some(finding(not_yet, reason));
+        }
+        let hit: RoaringBitmap =
+            waits.iter().filter(|(_, wait)| wait.is_zero()).map(|&(id, _)| id).collect();
+        let broken = self.needs.iter().filter(|(_, files)| !files.is_disjoint(&hit));
+        let checkpoints = Vec::from_iter(broken.map(|(folder, _)| path::display(folder).into()));
+        let reason = format!(
+            "{action} would break {} of {} checkpoints and savepoints: it hits {} that they need.",
+            text::grouped(checkpoints.len() as u64),
+            text::grouped(self.needs.len() as u64),
+            amount(self.judgement.totals_of(&hit).all()),
+        );
+        let files = hit.iter().map(|id| path::display(&tree.path_of(id)).into()).collect();
+        Some(Finding { checkpoints, files, ..finding(Level::Fail, reason) })
+    }
+}

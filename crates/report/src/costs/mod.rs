@@ -1,0 +1,179 @@
+//! `report`: what the checkpoints cost, whose they are, what grew, and what is wrong. This builds
+//! the one [`Report`] that `render/` writes in each format.
+
+mod findings;
+pub(crate) mod jobs;
+mod limits;
+pub(crate) mod model;
+pub(crate) mod prices;
+pub(crate) mod trends;
+
+use std::time::Duration;
+
+use chkscan_core::{Totals, Verdict, path};
+use chkscan_index::{Error, History};
+use rayon::prelude::*;
+
+use crate::SCHEMA_VERSION;
+use crate::groups::Membership;
+use crate::selection::Selection;
+use crate::summary::Summary;
+use crate::text::count;
+
+use jobs::Loans;
+use model::{Kind, Moment, Quota, Saving, ScanCost, Share};
+use prices::{Bill, Usage, cost_of_requests};
+use trends::Trends;
+
+pub use limits::{GrowthLimit, Limits};
+pub use model::Report;
+pub use prices::Price;
+
+const DOUBTS_NAMED: usize = 3;
+
+pub struct Settings {
+    pub prices: Vec<Price>,
+    /// For the selected bytes, replicas included.
+    pub quota: Option<u64>,
+    pub old_savepoint: Duration,
+    /// The most entries that HDFS allows in a folder.
+    pub folder_limit: usize,
+    pub limits: Limits,
+}
+
+/// What every part of a report draws on.
+struct Survey<'a> {
+    selection: &'a Selection<'a>,
+    settings: &'a Settings,
+    bill: Bill<'a>,
+    trends: Trends,
+    loans: Loans,
+    /// One for each job.
+    memberships: Vec<Membership>,
+}
+
+impl Report {
+    pub fn new(
+        selection: &Selection<'_>,
+        history: &History,
+        settings: &Settings,
+    ) -> Result<Self, Error> {
+        let (judgement, facts) = (selection.judgement, selection.judgement.facts);
+        let ((bill, trends), loans) = rayon::join(
+            || (Bill::new(judgement, &settings.prices), Trends::new(selection, history)),
+            || Loans::new(judgement),
+        );
+        let memberships =
+            (0..judgement.jobs().len()).into_par_iter().map(|id| selection.group(id)).collect();
+        let survey = Survey { selection, settings, bill, trends: trends?, loans, memberships };
+        let (bill, trends, Summary { rows, totals, .. }) =
+            (&survey.bill, &survey.trends, Summary::new(selection));
+
+        let (outside_totals, mut usage) = match selection.includes(None) {
+            true => (*judgement.totals(None), bill.usage[judgement.jobs().len()].clone()),
+            false => (Totals::default(), Usage::default()),
+        };
+        let outside_jobs = survey.spend(&outside_totals, &usage);
+        rows.iter().for_each(|row| usage.add(&bill.usage[row.id]));
+        let spend = survey.spend(&totals, &usage);
+        let quota = settings.quota.map(|bytes| quota(bytes, &spend.total, trends));
+        let free = quota.as_ref().map(|it| it.bytes.saturating_sub(it.used_bytes));
+
+        let mut jobs: Vec<_> = rows
+            .par_iter()
+            .map(|row| survey.job(row, &survey.memberships[row.id].name, free))
+            .collect();
+        let (mut groups, findings) = rayon::join(
+            || survey.groups(&rows, &jobs, &outside_jobs),
+            || survey.findings(&rows, &jobs),
+        );
+        jobs.sort_by(|a, b| b.spend.total.monthly_cost.total_cmp(&a.spend.total.monthly_cost));
+        groups.sort_by(|a, b| b.spend.total.monthly_cost.total_cmp(&a.spend.total.monthly_cost));
+
+        let requests = &facts.surroundings.requests;
+        let orphan = bill.saving(&usage, &[Verdict::Orphan]);
+        let [top_growers, appeared, went] = trends.changes();
+        let mut report = Self {
+            incomplete: shortfalls(selection, trends),
+            schema_version: SCHEMA_VERSION,
+            started: Moment(facts.started),
+            last_good_scan: trends.points.iter().rfind(|it| !it.incomplete).map(|it| it.started),
+            roots: facts.coverage.roots().iter().map(|root| path::display(root).into()).collect(),
+            narrowed_to: selection.words(),
+            complete: judgement.policy.complete,
+            spend,
+            saving: Saving {
+                orphan,
+                unproven: bill.saving(&usage, &[Verdict::Orphan, Verdict::Unproven]) - orphan,
+            },
+            prices: bill.rates(&usage),
+            scan_cost: ScanCost {
+                lists: requests.iter().map(|it| it.lists).sum(),
+                reads: requests.iter().map(|it| it.reads).sum(),
+                cost: cost_of_requests(requests),
+            },
+            growth: trends.growth(),
+            compared_with: trends.compared_with(),
+            quota,
+            limits: Vec::new(),
+            findings,
+            top_growers,
+            appeared,
+            went,
+            trend: survey.trends.points,
+            groups,
+            jobs,
+            outside_jobs,
+        };
+        report.limits = settings.limits.check(&report);
+        Ok(report)
+    }
+
+    /// Each limit that is passed: its option, and by how much.
+    pub fn exceeded(&self) -> impl Iterator<Item = String> {
+        self.limits
+            .iter()
+            .filter(|it| it.exceeded)
+            .map(|it| format!("{}: {}", it.option, it.message))
+    }
+
+    pub(crate) fn has_assumed_price(&self) -> bool {
+        self.prices.iter().any(|it| it.assumed)
+    }
+
+    pub(crate) fn count(&self, kind: Kind) -> usize {
+        self.findings.iter().filter(|it| it.kind == kind).count()
+    }
+}
+
+fn quota(bytes: u64, total: &Share, trends: &Trends) -> Quota {
+    let free = bytes.saturating_sub(total.raw_bytes);
+    let replicas = total.raw_bytes as f64 / total.bytes.max(1) as f64;
+    let days = trends
+        .bytes_per_day()
+        .filter(|&it| it > 0.0)
+        .map(|it| (free as f64 / (it * replicas)) as u64);
+    Quota {
+        bytes,
+        used_bytes: total.raw_bytes,
+        days_until_full: if free == 0 { Some(0) } else { days },
+    }
+}
+
+/// Of the whole scan, since what went unread in one job can name the files of any.
+pub(crate) fn shortfalls(selection: &Selection<'_>, trends: &Trends) -> Vec<String> {
+    let doubts = selection.judgement.doubts();
+    let mut all = Vec::from_iter(
+        doubts
+            .iter()
+            .take(DOUBTS_NAMED)
+            .map(|it| format!("{}: {}", path::display(&it.path), it.cause)),
+    );
+    if doubts.len() > DOUBTS_NAMED {
+        all.push(format!("and {}", count(doubts.len() - DOUBTS_NAMED, "more problem")));
+    }
+    if all.is_empty() && trends.points.last().is_some_and(|now| now.incomplete) {
+        all.push("a root has lost all its files since the scan before; is a mount missing?".into());
+    }
+    all
+}

@@ -1,0 +1,216 @@
+//! Asks an S3 bucket for what its listing hides. Nothing here bears on a verdict, so an answer
+//! that cannot be had is recorded and stops nothing.
+
+use std::sync::mpsc;
+
+use chkscan_core::{Asked, Bucket, Coverage, Due, Effect, Hidden, LifecycleRule, Tally, Time};
+use chkscan_storage::{Error, ErrorKind, Scheme, Store};
+use roxmltree::{Document, Node};
+
+/// Of a thousand entries each. They can only be had one after another.
+const MOST_PAGES: usize = 10;
+const MOST_UPLOADS_SIZED: usize = 1000;
+
+type Parameters = Vec<(&'static str, String)>;
+
+pub fn describe_buckets(store: &dyn Store, coverage: &Coverage) -> Vec<Bucket> {
+    let mut tops = coverage.tops();
+    tops.retain(|top| Scheme::and_authority(top).0 == Scheme::S3);
+    let describe = |top: &[u8]| {
+        let inquiry = Inquiry { store, top, coverage };
+        Bucket {
+            top: top.into(),
+            old_versions: inquiry.old_versions(),
+            unfinished_uploads: inquiry.unfinished_uploads(),
+            rules: inquiry.rules(),
+        }
+    };
+    tops.into_iter().map(describe).collect()
+}
+
+struct Inquiry<'a> {
+    store: &'a dyn Store,
+    top: &'a [u8],
+    coverage: &'a Coverage,
+}
+
+impl Inquiry<'_> {
+    fn old_versions(&self) -> Asked<Option<Hidden>> {
+        let reply = self.ask(self.top, &[("versioning", String::new())]).recv();
+        if !read(reply, "VersioningConfiguration", |root| text(root, "Status").is_some())? {
+            return Ok(None);
+        }
+        let mut hidden = Hidden::default();
+        for prefix in self.coverage.roots().iter().filter_map(|root| root.strip_prefix(self.top)) {
+            let query = vec![
+                ("versions", String::new()),
+                ("prefix", String::from_utf8_lossy(prefix).into()),
+            ];
+            let markers =
+                [("key-marker", "NextKeyMarker"), ("version-id-marker", "NextVersionIdMarker")];
+            let count = |page: Node<'_, '_>| {
+                let old =
+                    children(page, "Version").filter(|&it| text(it, "IsLatest") == Some("false"));
+                hidden.found +=
+                    old.map(|version| tally(1, number(version, "Size").unwrap_or(0))).sum();
+            };
+            // That it keeps versions is known, even if they may not be listed.
+            hidden.has_more |=
+                self.pages(query, "ListVersionsResult", markers, count).unwrap_or(true);
+        }
+        Ok(Some(hidden))
+    }
+
+    fn unfinished_uploads(&self) -> Asked<Hidden> {
+        let mut uploads = Vec::new();
+        let collect = |page: Node<'_, '_>| {
+            let upload = |it| {
+                let path = [self.top, text(it, "Key")?.as_bytes()].concat();
+                self.coverage.includes(&path).then_some((
+                    path,
+                    text(it, "UploadId")?.to_owned(),
+                    time(it, "Initiated"),
+                ))
+            };
+            uploads.extend(children(page, "Upload").filter_map(upload));
+        };
+        // MinIO takes no prefix here.
+        let markers = [("key-marker", "NextKeyMarker"), ("upload-id-marker", "NextUploadIdMarker")];
+        let has_more = self.pages(
+            vec![("uploads", String::new())],
+            "ListMultipartUploadsResult",
+            markers,
+            collect,
+        )?;
+
+        let mut hidden = Hidden {
+            found: tally(uploads.len() as u64, 0),
+            oldest: uploads.iter().filter_map(|(_, _, begun)| *begun).min(),
+            has_more: has_more || uploads.len() > MOST_UPLOADS_SIZED,
+        };
+        let sized = uploads.into_iter().take(MOST_UPLOADS_SIZED);
+        for reply in Vec::from_iter(sized.map(|(path, id, _)| self.ask(&path, &[("uploadId", id)])))
+        {
+            let add = |page: Node<'_, '_>| {
+                hidden.found += children(page, "Part")
+                    .map(|it| tally(0, number(it, "Size").unwrap_or(0)))
+                    .sum();
+                is_truncated(page)
+            };
+            hidden.has_more |= read(reply.recv(), "ListPartsResult", add).unwrap_or(true);
+        }
+        Ok(hidden)
+    }
+
+    fn rules(&self) -> Asked<Vec<LifecycleRule>> {
+        match self.ask(self.top, &[("lifecycle", String::new())]).recv() {
+            Ok(Err(error)) if error.kind == ErrorKind::NotFound => Ok(Vec::new()),
+            reply => read(reply, "LifecycleConfiguration", |root| {
+                let enabled =
+                    children(root, "Rule").filter(|&rule| text(rule, "Status") == Some("Enabled"));
+                enabled.flat_map(|rule| actions(rule, self.top)).collect()
+            }),
+        }
+    }
+
+    /// Hands each page to `visit`, and returns whether more follow. `markers` pairs the parameters
+    /// that continue a listing with the elements that give their values.
+    fn pages(
+        &self,
+        query: Parameters,
+        root: &str,
+        markers: [(&'static str, &str); 2],
+        mut visit: impl FnMut(Node<'_, '_>),
+    ) -> Asked<bool> {
+        let mut next = Some(Parameters::new());
+        for _ in 0..MOST_PAGES {
+            let Some(from) = next else { break };
+            next = read(self.ask(self.top, &[&query[..], &from].concat()).recv(), root, |page| {
+                visit(page);
+                let marker = |(name, element)| Some((name, text(page, element)?.to_owned()));
+                is_truncated(page).then(|| markers.into_iter().filter_map(marker).collect())
+            })?;
+        }
+        Ok(next.is_some())
+    }
+
+    fn ask(
+        &self,
+        path: &[u8],
+        parameters: &[(&'static str, String)],
+    ) -> mpsc::Receiver<Result<Vec<u8>, Error>> {
+        let (sender, reply) = mpsc::channel();
+        self.store.query(path, parameters, Box::new(move |bytes| drop(sender.send(bytes))));
+        reply
+    }
+}
+
+fn actions(rule: Node<'_, '_>, top: &[u8]) -> Vec<LifecycleRule> {
+    let condition = |name| rule.descendants().find(|it| it.has_tag_name(name));
+    let size = |name| condition(name)?.text()?.trim().parse::<u64>().ok();
+    let action = |action: Node<'_, '_>| {
+        let (effect, days) = match action.tag_name().name() {
+            "Expiration" => (Effect::Expire, "Days"),
+            "Transition" if matches!(text(action, "StorageClass")?, "GLACIER" | "DEEP_ARCHIVE") => {
+                (Effect::Archive, "Days")
+            }
+            "NoncurrentVersionExpiration" => (Effect::ExpireOldVersions, "NoncurrentDays"),
+            "AbortIncompleteMultipartUpload" => (Effect::AbortUploads, "DaysAfterInitiation"),
+            _ => return None,
+        };
+        Some(LifecycleRule {
+            id: text(rule, "ID").unwrap_or_default().into(),
+            prefix: [
+                top,
+                condition("Prefix").and_then(|it| it.text()).unwrap_or_default().as_bytes(),
+            ]
+            .concat(),
+            sizes: (
+                size("ObjectSizeGreaterThan").map_or(0, |size| size.saturating_add(1)),
+                size("ObjectSizeLessThan").unwrap_or(u64::MAX),
+            ),
+            needs_tags: condition("Tag").is_some(),
+            effect,
+            due: number(action, days).map(Due::AfterDays).or(time(action, "Date").map(Due::On))?,
+        })
+    };
+    rule.children().filter_map(action).collect()
+}
+
+fn read<T>(
+    reply: Result<Result<Vec<u8>, Error>, mpsc::RecvError>,
+    root: &str,
+    content: impl FnOnce(Node<'_, '_>) -> T,
+) -> Asked<T> {
+    let bytes = reply.map_err(|error| error.to_string())?.map_err(|error| match error.kind {
+        ErrorKind::Denied => "access denied".to_owned(),
+        _ => error.to_string(),
+    })?;
+    let document = str::from_utf8(&bytes).ok().and_then(|text| Document::parse(text).ok());
+    let document = document.filter(|it| it.root_element().has_tag_name(root));
+    Ok(content(document.ok_or("the store answered with something else")?.root_element()))
+}
+
+fn children<'a, 'i>(node: Node<'a, 'i>, name: &'a str) -> impl Iterator<Item = Node<'a, 'i>> {
+    node.children().filter(move |child| child.has_tag_name(name))
+}
+
+fn text<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
+    node.children().find(|child| child.has_tag_name(name))?.text()
+}
+
+fn number<T: std::str::FromStr>(node: Node<'_, '_>, name: &str) -> Option<T> {
+    text(node, name)?.trim().parse().ok()
+}
+
+fn time(node: Node<'_, '_>, name: &str) -> Option<Time> {
+    number::<jiff::Timestamp>(node, name).map(|time| Time(time.as_millisecond()))
+}
+
+fn is_truncated(page: Node<'_, '_>) -> bool {
+    text(page, "IsTruncated") == Some("true")
+}
+
+fn tally(files: u64, bytes: u64) -> Tally {
+    Tally::new(files, bytes, 1)
+}
