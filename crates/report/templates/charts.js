@@ -59,7 +59,7 @@ function drawTreemap() {
       const shares = VERDICTS.flatMap((verdict, it) => (job.bytes[it] ? [`${size(job.bytes[it])} ${verdict}`] : []));
       const title = `${group.name}\n${job.folder ?? job.name}\n${money(job.cost)} a month: ${shares.join(", ")}`;
       const click = () => (zoomed || groups.length === 1 ? filterJobs(job.folder ?? group.name) : zoom(group.jobs ? group : null));
-      const label = tile[2] > 66 && tile[3] > 36 ? [html("span", {}, `${shortName(job)}\n${size(job.size)}`)] : [];
+      const label = tile[2] > 66 && tile[3] > 36 ? [html("span", {}, `${shortName(job)}\n${size(job.size)}`.trim())] : [];
       const direction = tile[2] < tile[3] ? "column" : "row";
       return html("div", { class: "tile", title, click, style: `${at(tile, 1)};flex-direction:${direction}` }, stripes(job.bytes), label);
     });

@@ -48,7 +48,7 @@ fn data(report: &Report) -> Value {
     let spend = |it: &Spend| {
         json!([
             it.total.files,
-            (it.total.monthly_cost * 1e4).round() / 1e4,
+            (it.total.monthly_cost * 1e7).round() / 1e7,
             it.totals.map(|it| it.bytes)
         ])
     };
