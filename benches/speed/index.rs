@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chkscan_testkit::{Generated, Ids, MINUTE, Settings, Shape, Simulator, Tree, generate};
 
-use crate::timing::{OnDisk, chkscan, in_turns, time, time_and_check};
+use crate::timing::{OnDisk, chkscan, faster, in_turns, time, time_and_check};
 use crate::{Args, Suite};
 
 pub(crate) const SUITE: Suite = Suite {
@@ -98,8 +98,4 @@ fn complete_a_checkpoint(job: &str, ids: &mut Ids) {
 
 fn bytes_per_object(index: &str, tree: &Tree) -> String {
     format!("{:.1}", std::fs::metadata(index).unwrap().len() as f64 / tree.objects.len() as f64)
-}
-
-fn faster(own: Duration, cold: Duration) -> String {
-    format!("{own:.0?}, {:.1}x", cold.div_duration_f64(own))
 }

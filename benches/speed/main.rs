@@ -1,7 +1,9 @@
 //! Times whole commands beside a peer in the same run, and checks their answers.
 //! `scripts/bench` fetches the peers and runs this; `docs/performance.md` has the results.
 
+mod apply;
 mod index;
+mod reports;
 mod scans;
 mod timing;
 
@@ -37,7 +39,7 @@ fn main() {
     let args = Args::parse();
     let wanted =
         |case: &str| args.filters.is_empty() || args.filters.iter().any(|part| case.contains(part));
-    for Suite { columns, cases } in [scans::SUITE, index::SUITE] {
+    for Suite { columns, cases } in [scans::SUITE, index::SUITE, reports::SUITE, apply::SUITE] {
         let mut heading = Some(format!(
             "\n| Case | {} |\n|---|{}",
             columns.join(" | "),

@@ -67,3 +67,7 @@ pub(crate) fn median(mut times: Vec<Duration>) -> Duration {
     times.sort_unstable();
     times[times.len() / 2]
 }
+
+pub(crate) fn faster(own: Duration, cold: Duration) -> String {
+    format!("{own:.0?}, {:.1}x", cold.div_duration_f64(own))
+}

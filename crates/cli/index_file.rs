@@ -53,7 +53,7 @@ impl IndexFile {
         self.path.starts_with(b"/").then(|| Path::new(OsStr::from_bytes(&self.path)))
     }
 
-    pub(crate) fn read(&self) -> Result<Index, Failure> {
+    fn read(&self) -> Result<Index, Failure> {
         match self.load()? {
             Some((_, index)) => index.map_err(|error| self.refuse_bytes(&error)),
             None => {
@@ -63,9 +63,26 @@ impl IndexFile {
         }
     }
 
+    /// The index, if its scan asked these clusters.
+    pub(crate) fn read_with(&self, clusters: &[String]) -> Result<Index, Failure> {
+        let index = self.read()?;
+        match clusters.iter().find(|it| !index.facts.surroundings.clusters.contains(it)) {
+            Some(cluster) => Err(self.refuse(
+                format_args!("its scan did not ask {cluster}"),
+                "scan the roots with that --flink-rest",
+            )),
+            None => Ok(index),
+        }
+    }
+
+    /// For a scan that only borrows from it, and can do without.
+    pub(crate) fn read_if_usable(&self) -> Option<Index> {
+        self.load().ok()??.1.ok()
+    }
+
     /// The index, if it can stand in for a scan of `scope`.
     pub(crate) fn read_for(&self, scope: &Scope) -> Result<Index, Failure> {
-        let index = self.read()?;
+        let index = self.read_with(&scope.clusters)?;
         let (scanned, wanted) = (&index.facts.coverage, &scope.coverage);
         let fits = index.subject == scope.subject
             && wanted.roots().iter().all(|root| scanned.root_of(root).is_some())

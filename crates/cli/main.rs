@@ -1,10 +1,13 @@
 //! The `chkscan` command: flags in `args/`, checked in `options/`, one file per command.
 
 mod args;
+mod clusters;
 mod commands;
 mod config;
 mod exit;
 mod index_file;
+mod journal;
+mod lists;
 mod options;
 mod output;
 mod progress;
@@ -36,6 +39,8 @@ fn run() -> Result<Done, Failure> {
         Command::Verify(args) => commands::verify::run(args, &tables),
         Command::Report(args) => commands::report::run(args, &tables),
         Command::Audit(args) => commands::audit::run(args, &tables),
+        Command::Plan(args) => commands::plan::run(args, &tables),
+        Command::Apply(args) => commands::apply::run(args, &tables),
         Command::Why(args) => commands::why::run(args, &tables),
         Command::Export(args) => commands::export::run(args, &tables),
     }

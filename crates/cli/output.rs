@@ -12,6 +12,7 @@ use chkscan_report::list::Format;
 use chkscan_report::text::{printable, shown};
 use chkscan_storage::{Location, Replacement, Storage, Store};
 
+use crate::args::SummaryFormat;
 use crate::exit::Failure;
 use crate::index_file::IndexFile;
 use crate::options::Options;
@@ -20,6 +21,8 @@ const BUFFER: usize = 256 << 10;
 
 pub(crate) enum Output {
     Stdout,
+    /// For a summary, when stdout has the data.
+    Stderr,
     File(PathBuf),
     /// A pipe or a device such as `/dev/null`, which must not be replaced.
     Stream(PathBuf),
@@ -50,6 +53,10 @@ impl Output {
         }
     }
 
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self, Self::File(_) | Self::Remote(..))
+    }
+
     pub(crate) fn is_terminal(&self) -> bool {
         matches!(self, Self::Stdout) && io::stdout().is_terminal()
     }
@@ -57,6 +64,18 @@ impl Output {
     /// The way to write one path a line here.
     pub(crate) fn lines(&self) -> Format {
         if self.is_terminal() { Format::Screen } else { Format::Lines }
+    }
+
+    /// Writes a table or JSON to stdout.
+    pub(crate) fn summary(
+        format: SummaryFormat,
+        table: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        json: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        match format {
+            SummaryFormat::Table => Self::Stdout.write(table),
+            SummaryFormat::Json => Self::Stdout.write_data(json),
+        }
     }
 
     /// For CSV and JSON, which hold names byte for byte anywhere but on a terminal.
@@ -82,6 +101,7 @@ impl Output {
     ) -> Result<(), Failure> {
         let (path, written) = match self {
             Self::Stdout => (Path::new("the output"), buffered(io::stdout().lock(), content)),
+            Self::Stderr => (Path::new("the summary"), buffered(io::stderr().lock(), content)),
             Self::Stream(path) => {
                 let stream = File::options().append(true).open(path);
                 (&**path, stream.and_then(|stream| buffered(stream, content)))

@@ -1,6 +1,6 @@
 //! Words for what a scan was not sure of, and for why `--complete` is refused.
 
-use chkscan_core::{Doubt, Refusal, path};
+use chkscan_core::{Doubt, Refusal, layout, path};
 use chkscan_report::text::{count, shell_word, shown};
 
 use crate::exit::Failure;
@@ -39,6 +39,25 @@ pub(crate) fn refused(refusal: Refusal) -> Failure {
         Refusal::NoSecondLook => Failure::stopped(
             "--complete is refused: the scan in the index was made without it; scan the roots with --complete",
         ),
+        Refusal::CheckpointsOutside(job) => {
+            let folder = layout::job_of_metadata(job.latest.as_deref().unwrap_or_default());
+            Failure::Stopped(
+                format!(
+                    "--complete is refused: the job {} ({}) is alive and checkpoints outside the roots",
+                    job.name, job.id
+                ),
+                vec![
+                    format!(
+                        "Add the folder with its checkpoints as a root: {}",
+                        shell_word(path::parent(folder).unwrap_or(folder))
+                    ),
+                    format!(
+                        "If a root holds it under another path, add: --accept-unreadable {}",
+                        job.id
+                    ),
+                ],
+            )
+        }
         Refusal::EmptyRoot(root) => Failure::Stopped(
             format!(
                 "--complete is refused: no Flink data in {}, which is empty or absent; is a mount missing?",

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use chkscan_core::{Facts, Job, JobState, Judgement, Requests, Time, judge};
+use chkscan_core::{Facts, Job, JobState, Judgement, Requests, Time, Verdict, judge};
 use chkscan_index::{Census, History, Index, RELEASE};
 use chkscan_report::Selection;
-use chkscan_report::text::{age, count, shown, timestamp};
+use chkscan_report::text::{age, amount, count, shown, timestamp};
 use chkscan_scan::{Request, Scan, Stamps, describe_buckets};
 use chkscan_storage::Store;
 
 use crate::exit::{Done, Failure, say};
 use crate::index_file::Earlier;
 use crate::options::{Options, Scope, Source};
-use crate::progress;
 use crate::refusals::{describe, refused};
+use crate::{clusters, progress};
 
 /// How much a command needs to know of checkpoints that may be broken.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub(crate) enum Rigour {
     Survey,
     /// In place of that, every folder is listed, and checkpoints are looked for twice.
     Verification,
+    /// Losses are asked for, every folder is listed, and the index is only read.
+    Deletion,
 }
 
 /// Gets the facts, judges them, updates the index, and hands the selected jobs to `show`.
@@ -51,14 +53,22 @@ pub(crate) fn with_history<T>(
         }
         Source::Storage(scope) => {
             options.policy.check(&scope.coverage).map_err(refused)?;
-            let earlier = options.index.as_ref().map(|file| file.read_to_update(&scope.subject));
-            let earlier = earlier.transpose()?;
-            let facts = Arc::new(scan(options, scope, earlier.as_ref(), rigour)?);
+            let (borrowed, earlier) = match &options.index {
+                Some(file) if rigour == Rigour::Deletion => (file.read_if_usable(), None),
+                file => {
+                    (None, file.as_ref().map(|it| it.read_to_update(&scope.subject)).transpose()?)
+                }
+            };
+            let index = borrowed.as_ref().or(earlier.as_ref().and_then(Earlier::index));
+            let facts = Arc::new(scan(options, scope, index, rigour)?);
             (facts, earlier.map(|earlier| (scope, earlier)))
         }
     };
     let judgement = judge(&facts, &options.policy).map_err(refused)?;
-    check_for_flink_data(&judgement)?;
+    // An earlier run of the same plan may have left none.
+    if rigour != Rigour::Deletion {
+        check_for_flink_data(&judgement)?;
+    }
     let selection = Selection::new(&judgement, &options.filter).map_err(Failure::stopped)?;
 
     let history = match (update, &options.source) {
@@ -83,36 +93,42 @@ pub(crate) fn now() -> Time {
 fn scan(
     options: &Options<'_>,
     scope: &Scope,
-    earlier: Option<&Earlier<'_>>,
+    earlier: Option<&Index>,
     rigour: Rigour,
 ) -> Result<Facts, Failure> {
     let complete = options.policy.complete;
+    // An index must be able to serve any command.
+    let for_index = options.index.is_some() && rigour != Rigour::Deletion;
+    let reported = clusters::ask(&scope.clusters, &options.reach)?;
     // Another release may have read the same bytes differently.
-    let reusable = earlier.and_then(Earlier::index).filter(|index| index.release == RELEASE);
+    let reusable = earlier.filter(|index| index.release == RELEASE);
     let request = Request {
         coverage: scope.coverage.clone(),
         optional_roots: scope.optional_roots.clone(),
         started: now(),
         second_look: complete || rigour == Rigour::Verification,
         earlier: reusable.map(|index| index.facts.clone()),
-        stamps: match (earlier, rigour) {
-            (None, _) => Stamps::Unused,
-            (Some(_), Rigour::Verification) => Stamps::Recorded,
-            (Some(_), _) => Stamps::Trusted,
+        stamps: match rigour {
+            _ if !for_index => Stamps::Unused,
+            Rigour::Verification => Stamps::Recorded,
+            _ => Stamps::Trusted,
         },
     };
     let Scan { mut facts, links, unmet_excludes } = progress::show_while(|progress| {
         chkscan_scan::scan(scope.storage.clone(), request, progress)
     })?;
-    // An index must be able to serve any command.
-    if rigour == Rigour::Survey || earlier.is_some() {
+    if rigour == Rigour::Survey || for_index {
         facts.surroundings.buckets = describe_buckets(&*scope.storage, &scope.coverage);
     }
     // Only with `--complete` are the roots held to what that needs.
     facts.second_look &= complete;
-    if rigour != Rigour::Verdicts || earlier.is_some() {
+    if rigour != Rigour::Verdicts || for_index {
         chkscan_scan::find_broken(scope.storage.clone(), &mut facts);
     }
+    if !scope.clusters.is_empty() {
+        clusters::consult(&scope.clusters, reported, &options.reach, &mut facts)?;
+    }
+    earlier.into_iter().for_each(|index| facts.remember_names(&index.facts));
     let requests = |top: &[u8]| {
         scope.storage.requests(top).map(|(lists, reads)| Requests { top: top.into(), lists, reads })
     };
@@ -152,6 +168,16 @@ fn check_for_flink_data(judgement: &Judgement<'_>) -> Result<(), Failure> {
     Ok(())
 }
 
+pub(crate) fn say_unproven(selection: &Selection<'_>) {
+    let unproven = selection.tally(&selection.totals(), Verdict::Unproven);
+    if unproven.files > 0 {
+        say(format_args!(
+            "Unproven, and not listed: {}. If no checkpoint or savepoint lies outside the scan, add --complete.",
+            amount(unproven)
+        ));
+    }
+}
+
 /// Says which of the selected jobs were unsure.
 pub(crate) fn warn_of_doubts(selection: &Selection<'_>) -> Done {
     if selection.judgement.policy.complete {
@@ -166,12 +192,7 @@ pub(crate) fn warn_of_doubts(selection: &Selection<'_>) -> Done {
 
 /// Such a job is mostly just starting. But Flink also runs on after its `_metadata` was removed.
 fn warn_of_lost_checkpoints(jobs: &[Job]) {
-    let is_lost = |job: &&Job| {
-        job.state() == JobState::Stopped
-            && job.checkpoints.is_empty()
-            && job.side_of.is_none()
-            && !job.is_savepoint
-    };
+    let is_lost = |job: &&Job| job.state() == JobState::Stopped && job.lacks_checkpoint();
     if let Some(job) = jobs.iter().find(is_lost) {
         say(format_args!(
             "warning: there is no checkpoint in {} with recent files, such as {}; nothing shows what such a job needs from others",

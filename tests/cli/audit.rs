@@ -67,14 +67,17 @@ fn each_setting_has_its_finding() {
         ("tolerable-failed-checkpoints: 0", &["warn tolerable-failures"]),
         ("mode: AT_LEAST_ONCE; unaligned: true", &["warn mode", "warn unaligned"]),
         ("max-concurrent-checkpoints: 2", &["note concurrent"]),
-        ("max-concurrent-checkpoints: 2; unaligned.enabled: TRUE", &["warn concurrent"]),
+        ("max-concurrent-checkpoints: 2; unaligned.enabled: TRUE", &["fail concurrent"]),
     ] {
         assert_eq!(findings(&place, changes), expected, "{changes}");
     }
     let conf =
         place.write("flink-conf.yaml", &format!("{SOUND}execution.checkpointing.mode: twice"));
     place.run(&["audit", "--flink-conf", &conf]).fails(2, "execution.checkpointing.mode is not");
-    place.run(&["audit", &place.root]).fails(2, "nothing to audit");
+    place
+        .run(&["audit", &place.root])
+        .prints(0, "No lifecycle rule expires")
+        .says("only expiry rules");
 }
 
 #[test]
@@ -95,6 +98,10 @@ fn storage_shows_what_nothing_cleans_up_and_what_is_uploaded_in_full() {
         MINUTE,
     );
     assert_eq!(findings(&fleet.on_disk(), "incremental: false"), ["warn incremental"]);
+
+    fleet.file(&job, "shared", MINUTE);
+    fleet.checkpoint(&job, 1, &[], 90 * MINUTE);
+    assert_eq!(findings(&fleet.on_disk(), ""), ["fail timeout"]);
 
     let mut unaligned = corpus::scenario("unaligned-1.20").tree;
     unaligned.set_newest_age(MINUTE);
@@ -147,7 +154,7 @@ fn an_expiry_rule_names_the_live_files_and_checkpoints_that_it_would_hit() {
         ),
         rule(
             "archives",
-            "<Filter/><Transition><Days>10</Days><StorageClass>GLACIER</StorageClass></Transition>",
+            "<Filter><ObjectSizeGreaterThan>1</ObjectSizeGreaterThan></Filter><Transition><Days>10</Days><StorageClass>GLACIER</StorageClass></Transition>",
         ),
         rule("dated", "<Prefix/><Expiration><Date>2020-01-01T00:00:00.000Z</Date></Expiration>"),
         rule("later", &expire(60)),
@@ -203,4 +210,15 @@ fn an_expiry_rule_names_the_live_files_and_checkpoints_that_it_would_hit() {
         expected
     );
     assert_eq!(found["findings"].as_array().unwrap().len(), 6);
+}
+
+#[test]
+fn an_expiry_rule_also_hits_what_is_lent_or_in_use_unnamed() {
+    let mut fleet = Fleet::new();
+    let ((old, lent), new) = (fleet.abandoned(), fleet.ids.job());
+    fleet.checkpoint(&new, 1, &[&lent], MINUTE);
+    let database = fleet.file(&new, "shared/op_1/db", 90 * DAY);
+    let place = fleet.on_disk();
+    place.run(&["audit", &place.root, "--expiry-days", "30", "--job", &old]).prints(1, &lent);
+    place.run(&["audit", &place.root, "--expiry-days", "80"]).prints(1, &database);
 }

@@ -1,8 +1,11 @@
 //! The binary, as a user runs it.
 
 mod access;
+mod apply;
 mod audit;
+mod clusters;
 mod config;
+mod consumers;
 mod corpus;
 mod errors;
 mod export;
@@ -12,8 +15,10 @@ mod index;
 mod inspect;
 mod lists;
 mod place;
+mod plan;
 mod races;
 mod real_azure;
+mod real_flink;
 mod real_hdfs;
 mod real_s3;
 mod real_tools;

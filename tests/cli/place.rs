@@ -121,6 +121,24 @@ impl Place {
         self.run(&[&["scan", &self.root, "--format", "json"], flags].concat()).json()
     }
 
+    /// What is on storage now, less the root. The stores' own tests show that the listing is right.
+    pub(crate) fn files(&self) -> BTreeSet<String> {
+        // This root keeps a tree with no Flink data from being refused.
+        let anchor = self.scratch.path().join("anchor");
+        std::fs::create_dir_all(anchor.join("0".repeat(32)).join("shared")).unwrap();
+        let run = self.run(&[
+            "export",
+            "anchor",
+            &self.root,
+            "--accept-unreadable",
+            &self.root,
+            "--format=jsonl",
+        ]);
+        assert!(run.code < 2, "{}", run.stderr);
+        let rows = run.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        rows.map(|row| row["path"].as_str().unwrap()[self.root.len() + 1..].to_owned()).collect()
+    }
+
     /// The number of files for each reason that has any.
     pub(crate) fn reasons(&self, flags: &[&str]) -> BTreeMap<String, u64> {
         let scan = self.scan(flags);

@@ -37,3 +37,17 @@ fn wrong_settings_are_named_and_flinks_key_is_used() {
         .json();
     assert_eq!(scan["totals"]["held"]["files"], scenario.garbage().len());
 }
+
+#[test]
+#[ignore = "needs `scripts/test-services azure`"]
+fn apply_deletes_blobs() {
+    let mut fleet = crate::fleet::Fleet::new();
+    let (running, job) = (fleet.running(), fleet.ids.job());
+    fleet.file(&format!("a b+%/{job}"), "shared", chkscan_testkit::DAY);
+    let place = Place::in_bucket(Bucket::on_azurite(&fleet.tree));
+    // Every blob is dated now, to the second.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    crate::plan::planned(&place, &["--grace=0", "--idle=0"]);
+    crate::apply::apply(&place, &[]).prints(0, "in 2 files");
+    assert_eq!(place.files(), [running.live, format!("{}/chk-99/_metadata", running.job)].into());
+}

@@ -216,3 +216,45 @@ fn a_report_prices_replicas_and_finds_crowded_folders() {
         (1, &place.path(&format!("{}/shared", running.job)).into())
     );
 }
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn fs_shell_removes_exactly_the_listed_files() {
+    crate::consumers::check("hdfs", 7, on_plain);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services hdfs`"]
+fn apply_uses_the_trash_where_there_is_one() {
+    for (cluster, flags, action) in [
+        (Cluster::Plain, &[][..], "deleted"),
+        (Cluster::HighlyAvailable, &[], "trashed"),
+        (Cluster::HighlyAvailable, &["--skip-trash"], "deleted"),
+    ] {
+        let mut fleet = Fleet::new();
+        let (idle, running) = (crate::plan::Idle::add(&mut fleet, "a b*/"), fleet.running());
+        let folder = HdfsFolder::create(cluster, &fleet.tree);
+        let place = Place::on_hdfs(&folder);
+        let planned = crate::plan::planned(&place, &["--drop-idle", "8d"]);
+        crate::apply::apply(&place, flags).prints(0, "in 10 files, and 6 empty folders");
+        assert_eq!(
+            place.files(),
+            [running.live, format!("{}/chk-99/_metadata", running.job)].into()
+        );
+        place.run(&["scan", &place.path(&idle.job)]).fails(3, "does not exist");
+        assert!(
+            String::from_utf8(place.read("plan.json.log"))
+                .unwrap()
+                .lines()
+                .next()
+                .unwrap()
+                .contains(action)
+        );
+
+        let in_trash = folder
+            .uri
+            .replace(&folder.path, &format!("/user/chkscan-test/.Trash/Current{}", folder.path));
+        let trashed = Place::new(in_trash, folder.environment.clone()).files();
+        assert_eq!(trashed, if action == "trashed" { planned } else { [].into() });
+    }
+}

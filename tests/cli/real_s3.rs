@@ -137,3 +137,22 @@ fn versions_uploads_and_lifecycle_rules_are_found() {
         .prints(1, "lifecycle rule \"old\"")
         .prints(1, "Expiring files after 40 days breaks no restore today. It would in 9d");
 }
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
+fn each_consumer_removes_exactly_the_listed_files() {
+    for format in ["s5cmd", "rclone", "aws"] {
+        println!("{format}");
+        crate::consumers::check(format, 1100, on_minio);
+    }
+    crate::consumers::check("rclone", 7, Place::disk);
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
+fn apply_leaves_each_newest_checkpoint_whole() {
+    corpus::scenarios()
+        .step_by(3)
+        .for_each(|scenario| crate::apply::check_keep_last(scenario, on_minio));
+    crate::apply::check_keep_last(corpus::scenario("odd-names-2.3"), on_minio);
+}

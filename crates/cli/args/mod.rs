@@ -1,5 +1,6 @@
 //! The command line, as typed.
 
+pub(crate) mod cleanup;
 pub(crate) mod reports;
 mod target;
 pub(crate) mod values;
@@ -9,13 +10,14 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use cleanup::{ApplyArgs, PlanArgs};
 use reports::{AuditArgs, ReportArgs};
 pub(crate) use target::{StorageArgs, TargetArgs};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 done, with a finding, such as a broken checkpoint or \
     an unsure job; 2 wrong usage; 3 could not finish, or refused.";
 
-/// Finds what Apache Flink checkpoint trees hold, and which files can go. It only reads.
+/// Finds what Apache Flink checkpoint trees hold, and which files can go. Only `apply` deletes.
 #[derive(Parser)]
 #[command(name = "chkscan", version, after_help = EXIT_STATUS, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -65,6 +67,15 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  chkscan audit --flink-conf /opt/flink/conf\n  \
         chkscan audit --index flink.idx --expiry-days 30")]
     Audit(AuditArgs),
+    /// Plan a clean-up: the orphans, and old checkpoints of idle jobs
+    #[command(after_help = "Examples:\n  chkscan plan s3://bucket/flink -o plan.json\n  \
+        chkscan plan s3://bucket/flink --complete --keep-last 1 --drop-idle 90d -o plan.json")]
+    Plan(PlanArgs),
+    /// Scan again, and delete what both a plan and the new scan select
+    #[command(
+        after_help = "Examples:\n  chkscan apply plan.json\n  chkscan apply plan.json --yes --max-bytes 1TiB"
+    )]
+    Apply(ApplyArgs),
 }
 
 impl Command {
@@ -76,8 +87,10 @@ impl Command {
             | Self::Why(WhyArgs { target, .. })
             | Self::Report(ReportArgs { target, .. })
             | Self::Audit(AuditArgs { target, .. })
+            | Self::Plan(PlanArgs { target, .. })
             | Self::Export(ExportArgs { target, .. }) => &target.storage,
             Self::Inspect(args) => &args.storage,
+            Self::Apply(args) => &args.storage,
         }
     }
 }
@@ -179,11 +192,24 @@ pub(crate) enum SummaryFormat {
 pub(crate) enum ListFormat {
     /// One path a line
     Lines,
-    /// Paths ended by NUL, for xargs -0
+    /// Paths ended by NUL
     #[value(alias = "null")]
     Nul,
     /// One JSON object a line: path, size, mtime, job, reason
     Jsonl,
     /// The same as columns, with a header
     Csv,
+    /// For s5cmd run
+    S5cmd,
+    /// For rclone delete --files-from-raw
+    Rclone,
+    /// For aws s3api delete-objects
+    #[value(aliases = ["aws-cli", "delete-objects"])]
+    Aws,
+    /// A manifest for S3 Batch Operations
+    S3Batch,
+    /// For hdfs dfs -rm
+    Hdfs,
+    /// For xargs -0 rm
+    Xargs,
 }

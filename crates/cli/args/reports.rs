@@ -17,9 +17,8 @@ pub(crate) struct ReportArgs {
     /// Write to this file or URI, ending in .html, .md, .csv, .json or .prom; can be repeated
     #[arg(short, long, value_name = "FILE")]
     pub(crate) output: Vec<PathBuf>,
-    /// Dollars for a GiB-month: for everything, or as ROOT=0.02 or STANDARD_IA=0.0125 [default: S3 Standard's]
-    #[arg(long = "price", value_name = "[WHERE=]DOLLARS", value_parser = price)]
-    pub(crate) prices: Vec<PriceArg>,
+    #[command(flatten)]
+    pub(crate) prices: PriceArgs,
     /// The room that there is, with replicas, such as 50TiB
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub(crate) quota: Option<u64>,
@@ -71,4 +70,11 @@ pub(crate) struct AuditArgs {
     pub(crate) all: bool,
     #[command(flatten)]
     pub(crate) target: TargetArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct PriceArgs {
+    /// Dollars for a GiB-month: for everything, or as ROOT=0.02 or STANDARD_IA=0.0125 [default: S3 Standard's]
+    #[arg(long = "price", value_name = "[WHERE=]DOLLARS", value_parser = price)]
+    pub(crate) prices: Vec<PriceArg>,
 }

@@ -14,7 +14,7 @@ pub(crate) struct TargetArgs {
     /// Folders to scan: paths, or URIs as Flink spells them (s3://, hdfs://, gs://, abfss:// ...)
     #[arg(value_name = "ROOT")]
     pub(crate) roots: Vec<OsString>,
-    /// Show only this job (its id, the start of that, or its folder); the scan stays whole
+    /// Show only this job (its id, the start of that, its folder or its name); the scan stays whole
     #[arg(long = "job", value_name = "ID")]
     pub(crate) jobs: Vec<String>,
     /// Show only this group (its name, or LABEL=VALUE); the scan stays whole
@@ -51,6 +51,9 @@ pub(crate) struct TargetArgs {
     /// Let --complete go on although this job cannot be read; its own files are still kept
     #[arg(long, value_name = "FOLDER", help_heading = "Rules")]
     pub(crate) accept_unreadable: Vec<OsString>,
+    /// Ask this Flink cluster for its jobs' names, and keep all that its live jobs rely on
+    #[arg(long, value_name = "URL", help_heading = "Rules")]
+    pub(crate) flink_rest: Vec<String>,
 
     #[command(flatten)]
     pub(crate) storage: StorageArgs,

@@ -32,7 +32,9 @@ pub(crate) fn run(args: InspectArgs, tables: &Tables) -> Result<Done, Failure> {
 
     let output = Output::Stdout;
     match args.format {
-        SummaryFormat::Json => output.write(|out| write_document(&inspection, args.files, out))?,
+        SummaryFormat::Json => {
+            output.write_data(|out| write_document(&inspection, args.files, out))?
+        }
         SummaryFormat::Table if args.files => {
             let format = output.lines();
             let fits = inspection.files.keys().try_for_each(|file| format.check(file));

@@ -1,7 +1,9 @@
+pub(crate) mod apply;
 pub(crate) mod audit;
 pub(crate) mod export;
 pub(crate) mod inspect;
 pub(crate) mod orphans;
+pub(crate) mod plan;
 pub(crate) mod report;
 pub(crate) mod scan;
 pub(crate) mod verify;

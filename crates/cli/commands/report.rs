@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use chkscan_report::costs::{Limits, Price, Report, Settings};
+use chkscan_report::costs::{Limits, Report, Settings};
 use chkscan_report::render::Format;
 
 use crate::args::reports::{ReportArgs, ReportFormat};
 use crate::config::Tables;
 use crate::exit::{Done, Failure, say};
-use crate::options::Options;
+use crate::options::{Options, prices};
 use crate::output::{Output, format_by_ending};
 use crate::target::{self, Rigour};
 
@@ -19,7 +19,7 @@ pub(crate) fn run(args: ReportArgs, tables: &Tables) -> Result<Done, Failure> {
         ));
     }
     let settings = Settings {
-        prices: prices(&args, tables, &options)?,
+        prices: prices(&args.prices, tables, &options.reach)?,
         quota: args.quota,
         old_savepoint: args.old_savepoint,
         folder_limit: args.hdfs_folder_limit as usize,
@@ -31,24 +31,17 @@ pub(crate) fn run(args: ReportArgs, tables: &Tables) -> Result<Done, Failure> {
         },
     };
     target::with_history(&options, Rigour::Survey, |selection, history| {
-        let roots = selection.judgement.facts.coverage.roots();
-        let is_met = |folder: &[u8]| {
-            roots.iter().any(|root| root.starts_with(folder) || folder.starts_with(root))
-        };
-        for price in settings.prices.iter().filter(|price| !is_met(&price.folder)) {
-            say(format_args!(
-                "warning: the price for {} applies to no root",
-                chkscan_report::text::shown(&price.folder)
-            ));
-        }
         let report = Report::new(selection, history, &settings)?;
         for (output, format) in &outputs {
-            output.write(|out| report.write(*format, out))?;
+            output.write_data(|out| report.write(*format, out))?;
+        }
+        for price in report.unused_prices() {
+            say(format_args!("warning: the price for {price} applies to no file"));
         }
         let done = target::warn_of_doubts(selection);
         let exceeded =
             report.exceeded().inspect(|limit| say(format_args!("limit passed, {limit}"))).count();
-        Ok(if exceeded > 0 { Done::WithFinding } else { done })
+        Ok(if exceeded > 0 || report.is_incomplete() { Done::WithFinding } else { done })
     })
 }
 
@@ -78,22 +71,4 @@ fn outputs(args: &ReportArgs, options: &Options<'_>) -> Result<Vec<(Output, Form
         Ok((Output::new(Some(file), options)?, format))
     };
     files.iter().map(output).collect()
-}
-
-/// Those on the command line come last, and so win.
-fn prices(
-    args: &ReportArgs,
-    tables: &Tables,
-    options: &Options<'_>,
-) -> Result<Vec<Price>, Failure> {
-    let in_tables = tables.roots.iter().flat_map(|root| {
-        root.prices.iter().map(|&(class, price)| (Some(&root.path), class, price))
-    });
-    let given = args.prices.iter().map(|it| (it.place.as_ref(), it.class, it.dollars));
-    let mut prices = Vec::new();
-    for (place, class, per_gib_month) in in_tables.chain(given) {
-        let folders = place.map_or(Ok(vec![Vec::new()]), |place| options.reach.folders([place]))?;
-        prices.extend(folders.into_iter().map(|folder| Price { folder, class, per_gib_month }));
-    }
-    Ok(prices)
 }

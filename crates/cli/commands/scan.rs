@@ -4,7 +4,7 @@ use chkscan_report::scan_table::Screen;
 use chkscan_report::text::shell_word;
 use chkscan_report::{Summary, scan_json, scan_table};
 
-use crate::args::{ScanArgs, SummaryFormat};
+use crate::args::ScanArgs;
 use crate::config::Tables;
 use crate::exit::{Done, Failure};
 use crate::options::Options;
@@ -28,10 +28,11 @@ pub(crate) fn run(args: ScanArgs, tables: &Tables) -> Result<Done, Failure> {
     };
     target::with_selection(&options, Rigour::Losses, |selection| {
         let summary = Summary::new(selection);
-        Output::Stdout.write(|out| match args.format {
-            SummaryFormat::Table => scan_table::write(&summary, &screen, out),
-            SummaryFormat::Json => scan_json::write(&summary, out),
-        })?;
+        Output::summary(
+            args.format,
+            |out| scan_table::write(&summary, &screen, out),
+            |out| scan_json::write(&summary, out),
+        )?;
         Ok(target::warn_of_doubts(selection))
     })
 }

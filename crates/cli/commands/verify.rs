@@ -14,7 +14,9 @@ pub(crate) fn run(args: VerifyArgs, tables: &Tables) -> Result<Done, Failure> {
     target::with_selection(&options, Rigour::Verification, |selection| {
         let (verification, output) = (Verification::new(selection), Output::Stdout);
         match args.format {
-            SummaryFormat::Json => output.write(|out| verification.write_json(args.latest, out))?,
+            SummaryFormat::Json => {
+                output.write_data(|out| verification.write_json(args.latest, out))?
+            }
             SummaryFormat::Table if args.latest => write_latest(&verification, &output)?,
             SummaryFormat::Table => output.write(|out| verification.write_table(args.all, out))?,
         }

@@ -3,7 +3,7 @@ use std::os::unix::ffi::OsStrExt;
 use chkscan_report::text::shown;
 use chkscan_report::why::{Answer, Subject};
 
-use crate::args::{SummaryFormat, WhyArgs};
+use crate::args::WhyArgs;
 use crate::config::Tables;
 use crate::exit::{Done, Failure};
 use crate::options::Options;
@@ -33,10 +33,7 @@ pub(crate) fn run(args: WhyArgs, tables: &Tables) -> Result<Done, Failure> {
             ))
         })?;
         let answer = Answer::new(judgement, &subject);
-        Output::Stdout.write(|out| match args.format {
-            SummaryFormat::Table => answer.write_table(out),
-            SummaryFormat::Json => answer.write_json(out),
-        })?;
+        Output::summary(args.format, |out| answer.write_table(out), |out| answer.write_json(out))?;
         Ok(target::warn_of_doubts(selection))
     })
 }

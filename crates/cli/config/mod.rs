@@ -21,7 +21,9 @@ pub(crate) use tables::{RootTable, Tables};
 use values::{boolean, check_keys, items, normalized, text};
 
 /// Relative paths in these start at the file's own folder, wherever cron starts the command.
-const PATH_KEYS: [&str; 4] = ["roots", "flink-conf", "index", "output"];
+const PATH_KEYS: [&str; 6] = ["roots", "flink-conf", "index", "output", "log", "quarantine"];
+/// Deleting takes a word on the command line.
+const NOT_KEYS: [&str; 3] = ["config", "yes", "restore"];
 
 /// The command line, completed by the file that it names.
 pub(crate) fn parse_command_line() -> Result<(Cli, Tables), Failure> {
@@ -48,13 +50,14 @@ pub(crate) fn parse_command_line() -> Result<(Cli, Tables), Failure> {
     let Reader { words, tables, .. } = reader;
     let mut arguments: Vec<_> = std::env::args_os().collect();
     arguments.splice(2..2, words);
-    let cli = Cli::try_parse_from(arguments).map_err(|error| {
-        let text = error.render().to_string();
-        let first_paragraph =
-            text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        in_file(first_paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
-    })?;
+    let cli = Cli::try_parse_from(arguments).map_err(|error| in_file(first_paragraph(&error)))?;
     Ok((cli, tables))
+}
+
+fn first_paragraph(error: &clap::Error) -> String {
+    let text = error.render().to_string();
+    let paragraph = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    paragraph.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 struct Reader<'a> {
@@ -158,5 +161,5 @@ fn parse(file: &Path) -> Result<Table, String> {
 }
 
 fn keys_of(command: &clap::Command) -> impl Iterator<Item = &str> {
-    command.get_arguments().filter_map(Arg::get_long).filter(|&key| key != "config")
+    command.get_arguments().filter_map(Arg::get_long).filter(|key| !NOT_KEYS.contains(key))
 }

@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 
-use chkscan_core::Class;
+use chkscan_core::{Class, Tier};
 use chkscan_report::groups::{NamedGroup, Pattern};
 use chkscan_storage::Access;
+use clap::{Args, FromArgMatches};
 use toml::{Table, Value};
 
 use super::values::{boolean, check_keys, items, normalized, text};
+use crate::args::cleanup::TierArgs;
 use crate::args::values::{class, dollars};
 
 const ROOT_KEYS: [&str; 8] =
@@ -28,6 +30,8 @@ pub(crate) struct RootTable {
 
 pub(crate) struct GroupTable {
     pub(crate) group: NamedGroup,
+    /// If it has rules of its own.
+    pub(crate) tier: Option<Tier>,
 }
 
 fn optional<T>(
@@ -77,7 +81,19 @@ impl RootTable {
 impl GroupTable {
     pub(super) fn read(table: Table) -> Result<Self, String> {
         let mut table = normalized(table)?;
-        check_keys(&table, &GROUP_KEYS, " in a [[group]] table")?;
+        let rules = TierArgs::augment_args(clap::Command::new("").no_binary_name(true));
+        let rule_keys = Vec::from_iter(rules.get_arguments().filter_map(clap::Arg::get_long));
+        check_keys(&table, &[&GROUP_KEYS, &rule_keys[..]].concat(), " in a [[group]] table")?;
+        let given = table.iter().filter(|(key, _)| rule_keys.contains(&key.as_str()));
+        let words = given
+            .map(|(key, value)| Ok(format!("--{key}={}", text(key, value)?)))
+            .collect::<Result<Vec<_>, String>>()?;
+        let parsed = rules
+            .clone()
+            .try_get_matches_from(&words)
+            .and_then(|it| TierArgs::from_arg_matches(&it));
+        let tier = Some(parsed.map_err(|error| super::first_paragraph(&error))?.tier())
+            .filter(|_| !words.is_empty());
         let name = optional(&table, "name", text)?.ok_or("a [[group]] table has no `name`")?;
         let patterns = items(
             table.remove("pattern").ok_or_else(|| format!("the group {name} has no `pattern`"))?,
@@ -97,6 +113,6 @@ impl GroupTable {
                 return Err("`labels` must be a table, such as { team = \"payments\" }".into());
             }
         };
-        Ok(Self { group: NamedGroup { name, patterns, labels } })
+        Ok(Self { group: NamedGroup::new(name, patterns, labels)?, tier })
     }
 }

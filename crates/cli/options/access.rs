@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use chkscan_flink_conf::{FlinkConf, S3Settings};
+use chkscan_report::list::Route;
 use chkscan_report::text::shown;
 use chkscan_storage::{
     Access, Environment, Keys, Location, Scheme, Storage, azure_account, top_of,
@@ -81,6 +82,30 @@ impl<'a> Reach<'a> {
 
     /// Storage that is set up for `paths`.
     pub(crate) fn storage(&self, paths: &[Vec<u8>]) -> Result<Arc<Storage>, Failure> {
+        Ok(Arc::new(Storage::new(chkscan_storage::Options {
+            concurrency: self.args.concurrency.map(usize::from),
+            namenode_concurrency: self.args.namenode_concurrency.into(),
+            retry_for: self.args.retry_for,
+            environment: self.environment.clone(),
+            access: self.access(paths)?,
+        })))
+    }
+
+    /// What another tool must be told to reach this bucket.
+    pub(crate) fn route(&self, top: &[u8]) -> Result<Route, Failure> {
+        let Access { endpoint, profile, .. } =
+            self.access(&[top.into()])?.into_values().next().unwrap_or_default();
+        let names = if top.starts_with(b"s3:") {
+            &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"][..]
+        } else {
+            &["GOOGLE_BASE_URL"]
+        };
+        let endpoint = endpoint
+            .or_else(|| names.iter().find_map(|name| self.environment.get(name)).map(Into::into));
+        Ok(Route { endpoint: endpoint.filter(|url| !url.contains('@')), profile })
+    }
+
+    fn access(&self, paths: &[Vec<u8>]) -> Result<HashMap<Vec<u8>, Access>, Failure> {
         let mut by_table = Claims::default();
         for table in self.tables {
             for folder in self.folders([&table.path])? {
@@ -104,13 +129,7 @@ impl<'a> Reach<'a> {
             };
             access.insert(top.to_vec(), table.or(&self.flag_access(top)).or(&flink));
         }
-        Ok(Arc::new(Storage::new(chkscan_storage::Options {
-            concurrency: self.args.concurrency.map(usize::from),
-            namenode_concurrency: self.args.namenode_concurrency.into(),
-            retry_for: self.args.retry_for,
-            environment: self.environment.clone(),
-            access,
-        })))
+        Ok(access)
     }
 
     /// A cluster uses its settings for every bucket, so they count if all clusters agree.

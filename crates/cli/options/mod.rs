@@ -1,6 +1,8 @@
 //! From flags as typed to checked options, before anything is listed.
 
 mod access;
+mod prices;
+pub(crate) mod retention;
 mod roots;
 
 use std::ffi::OsString;
@@ -17,11 +19,14 @@ use chkscan_report::text::age;
 use chkscan_storage::Storage;
 
 use crate::args::TargetArgs;
+use crate::args::cleanup::ApplyArgs;
+use crate::clusters;
 use crate::config::{RootTable, Tables};
 use crate::exit::{Failure, say};
 use crate::index_file::IndexFile;
 
 pub(crate) use access::Reach;
+pub(crate) use prices::prices;
 use roots::Roots;
 
 /// With concurrent checkpoints a needed file can go unnamed for two timeouts, and a little more.
@@ -51,6 +56,8 @@ pub(crate) struct Scope {
     /// Each `--exclude` as typed, with the folders that it stands for.
     pub(crate) excludes: Vec<(OsString, Vec<Vec<u8>>)>,
     pub(crate) storage: Arc<Storage>,
+    /// The addresses of `--flink-rest`.
+    pub(crate) clusters: Vec<String>,
 }
 
 impl<'a> Options<'a> {
@@ -63,6 +70,43 @@ impl<'a> Options<'a> {
     pub(crate) fn for_audit(args: &'a TargetArgs, tables: &'a Tables) -> Result<Self, Failure> {
         let has_roots = !args.roots.is_empty() || !tables.roots.is_empty();
         Self::with(args, tables, has_roots == args.index.is_some())
+    }
+
+    /// The plan's own options. Further roots, clusters and a longer timeout only keep more.
+    pub(crate) fn for_apply(
+        args: &ApplyArgs,
+        tables: &Tables,
+        reach: Reach<'a>,
+        planned: &chkscan_plan::Scope,
+    ) -> Result<Self, Failure> {
+        let (mut policy, excludes) = (planned.policy.clone(), planned.coverage.excludes());
+        let further =
+            Roots::new(&[], (policy.complete, false), &tables.roots, &reach, &reach.flink)?;
+        let is_new = |root: &Vec<u8>| {
+            planned.coverage.root_of(root).is_none()
+                && !excludes.iter().any(|it| root.starts_with(it))
+        };
+        let roots =
+            [planned.coverage.roots(), &Vec::from_iter(further.all().into_iter().filter(is_new))]
+                .concat();
+        policy.accept_unreadable.extend(accepted(
+            &args.accept_unreadable,
+            &Roots::of_index(&roots),
+            &reach,
+        )?);
+        policy.grace = grace(policy.grace, &reach)?;
+        let scope = Scope {
+            storage: reach.storage(&roots)?,
+            coverage: Coverage::new(roots, excludes.into()),
+            subject: Vec::new(),
+            optional_roots: [further.optional(policy.complete), policy.accept_unreadable.clone()]
+                .concat(),
+            excludes: Vec::new(),
+            clusters: clusters::addresses(planned.clusters.iter().chain(&args.flink_rest))?,
+        };
+        let index =
+            args.index.as_ref().map(|given| IndexFile::new(given, false, &reach)).transpose()?;
+        Ok(Self { reach, source: Source::Storage(scope), index, policy, filter: Filter::default() })
     }
 
     fn with(
@@ -88,9 +132,12 @@ impl<'a> Options<'a> {
                 return usage("--exclude and --replace-index are for a scan; give the roots too");
             }
             Some(file) if !has_roots => {
-                let index = file.read()?;
-                let accepted =
-                    accepted(args, &Roots::of_index(index.facts.coverage.roots()), &reach)?;
+                let index = file.read_with(&clusters::addresses(&args.flink_rest)?)?;
+                let accepted = accepted(
+                    &args.accept_unreadable,
+                    &Roots::of_index(index.facts.coverage.roots()),
+                    &reach,
+                )?;
                 (Source::Index(index), accepted)
             }
             _ => match (
@@ -110,11 +157,16 @@ impl<'a> Options<'a> {
                 "warning: with --grace or --idle under an hour, files that a running job needs can be listed",
             );
         }
-        let jobs = args.jobs.iter().map(|job| job.trim().trim_end_matches(['/', '…']).to_owned());
-        let policy = Policy { complete: args.complete, grace, idle: args.idle, accept_unreadable };
+        let policy = Policy {
+            complete: args.complete,
+            grace,
+            idle: args.idle,
+            accept_unreadable,
+            former_checkpoints: Vec::new(),
+        };
         let named = tables.groups.iter().map(|table| table.group.clone()).collect();
         let grouping = Grouping { named, by: args.group_by.clone() };
-        let filter = Filter { jobs: jobs.collect(), groups: args.groups.clone(), grouping };
+        let filter = Filter { jobs: args.jobs.clone(), groups: args.groups.clone(), grouping };
         Ok(Self { reach, source, index, policy, filter })
     }
 }
@@ -127,13 +179,14 @@ impl Scope {
         reach: &Reach<'_>,
         flink: &[FlinkConf],
     ) -> Result<(Self, Vec<Vec<u8>>), Failure> {
-        let mut roots = Roots::new(args, tables, reach, flink)?;
+        let mut roots =
+            Roots::new(&args.roots, (args.complete, args.offline), tables, reach, flink)?;
         let mut excludes = Vec::new();
         for given in &args.excludes {
             excludes.push((given.clone(), roots.exclude(given, reach, args.complete)?));
         }
         excludes.retain(|(_, folders)| !folders.is_empty());
-        let (accepted, all) = (accepted(args, &roots, reach)?, roots.all());
+        let (accepted, all) = (accepted(&args.accept_unreadable, &roots, reach)?, roots.all());
         if all.is_empty() {
             return Err(Failure::Usage(
                 "there is nothing to scan; give a ROOT or an --index, or a --flink-conf or --config that has one"
@@ -149,14 +202,15 @@ impl Scope {
             subject: roots.subject(),
             optional_roots: [roots.optional(args.complete), accepted.clone()].concat(),
             excludes,
+            clusters: clusters::addresses(&args.flink_rest)?,
         };
         Ok((scope, accepted))
     }
 }
 
-fn accepted(args: &TargetArgs, roots: &Roots, reach: &Reach<'_>) -> Result<Vec<Vec<u8>>, Failure> {
+fn accepted(words: &[OsString], roots: &Roots, reach: &Reach<'_>) -> Result<Vec<Vec<u8>>, Failure> {
     let mut accepted = Vec::new();
-    for given in &args.accept_unreadable {
+    for given in words {
         match path::display(given.as_bytes()).to_lowercase() {
             id if layout::is_job_id(id.as_bytes()) => accepted.push(id.into()),
             _ => accepted.extend(roots.folders_meant(given, reach)?),

@@ -10,7 +10,6 @@ use chkscan_report::text::shown;
 use chkscan_storage::Location;
 
 use super::Reach;
-use crate::args::TargetArgs;
 use crate::config::RootTable;
 use crate::exit::{Failure, say};
 
@@ -30,16 +29,18 @@ enum Source {
 pub(super) struct Roots(Vec<(Vec<u8>, Source)>);
 
 impl Roots {
+    /// `offline` leaves storage alone.
     pub(super) fn new(
-        args: &TargetArgs,
+        given: &[OsString],
+        (complete, offline): (bool, bool),
         tables: &[RootTable],
         reach: &Reach<'_>,
         flink: &[FlinkConf],
     ) -> Result<Self, Failure> {
         let mut roots = Vec::new();
-        for given in args.roots.iter().chain(tables.iter().map(|table| &table.path)) {
+        for given in given.iter().chain(tables.iter().map(|table| &table.path)) {
             match &reach.find(given)?[..] {
-                [location] if args.offline => roots.push((location.folder()?, Source::Given)),
+                [location] if offline => roots.push((location.folder()?, Source::Given)),
                 [location] => roots.push((location.existing_folder()?, Source::Given)),
                 mounts => {
                     for mount in mounts {
@@ -58,7 +59,7 @@ impl Roots {
                 say(format_args!("warning: {file} sets no execution.checkpointing.dir"));
             }
             // They matter only for what their checkpoints may name.
-            let possible = folders.possible.iter().filter(|_| args.complete);
+            let possible = folders.possible.iter().filter(|_| complete);
             for (nth, uri) in folders.all.iter().chain(possible).enumerate() {
                 let source = if nth == 0 && folders.has_checkpoints {
                     Source::Implied

@@ -10,8 +10,9 @@ pub type Asked<T> = Result<T, String>;
 pub struct Bucket {
     /// Such as `s3://bucket/`.
     pub top: Vec<u8>,
-    /// `None` if it keeps no versions.
-    pub old_versions: Asked<Option<Hidden>>,
+    pub keeps_versions: Asked<bool>,
+    /// Under the roots. They stay when versioning is suspended.
+    pub old_versions: Asked<Hidden>,
     /// Multipart uploads under the roots, those under way included.
     pub unfinished_uploads: Asked<Hidden>,
     /// Those that are switched on.

@@ -39,10 +39,7 @@ impl Coverage {
 
     /// Whether the listing reaches `path`. An exclude also stands for the file of its name.
     pub fn includes(&self, path: &[u8]) -> bool {
-        let excluded = |exclude: &Vec<u8>| {
-            path.starts_with(exclude) || exclude.strip_suffix(b"/") == Some(path)
-        };
-        self.root_of(path).is_some() && !self.excludes.iter().any(excluded)
+        self.root_of(path).is_some() && !self.excludes.iter().any(|it| path::is_in_or_is(path, it))
     }
 
     /// Whether the listing reaches everything in `folder`.

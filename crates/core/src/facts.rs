@@ -29,11 +29,21 @@ pub struct Facts {
     pub surroundings: Surroundings,
 }
 
+impl Facts {
+    pub fn checkpoints_under(&self, folder: &[u8]) -> &[Checkpoint] {
+        let rest =
+            &self.checkpoints[self.checkpoints.partition_point(|it| it.folder[..] < *folder)..];
+        &rest[..rest.partition_point(|it| it.folder.starts_with(folder))]
+    }
+}
+
 /// What is known beyond the files. Each part is empty unless it was asked for.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Surroundings {
     pub requests: Vec<Requests>,
     pub buckets: Vec<Bucket>,
+    /// The addresses of the clusters that were asked.
+    pub clusters: Vec<String>,
     pub cluster_jobs: Vec<ClusterJob>,
 }
 
@@ -102,6 +112,8 @@ pub enum RecordKind {
     /// Other software also names files `_metadata`.
     NotFlinks,
     Troubled(Trouble),
+    /// A checkpoint that a cluster's job relies on, read apart from the scan.
+    InUse,
 }
 
 /// Something that the scan could not read or could not be sure of.

@@ -185,10 +185,8 @@ impl Facts {
     }
 
     pub fn is_in_running_job(&self, checkpoint: &Checkpoint) -> bool {
-        let job = layout::job_of_metadata(&checkpoint.folder);
-        let first = self.checkpoints.partition_point(|other| other.folder[..] < *job);
-        let of_job = self.checkpoints[first..].iter().take_while(|it| it.folder.starts_with(job));
-        of_job.into_iter().any(|other| Checkpoint::is_fresh(other.version.modified, self.started))
+        let of_job = self.checkpoints_under(layout::job_of_metadata(&checkpoint.folder));
+        of_job.iter().any(|other| Checkpoint::is_fresh(other.version.modified, self.started))
     }
 }
 

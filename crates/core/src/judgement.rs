@@ -21,6 +21,8 @@ pub enum Refusal {
     NoSecondLook,
     /// A local root is empty or absent, as it is when its mount is missing.
     EmptyRoot(Vec<u8>),
+    /// This job is alive, and its latest checkpoint is not under the roots.
+    CheckpointsOutside(ClusterJob),
     /// References went unread, and could point anywhere.
     Unread(Vec<Doubt>),
 }
@@ -101,6 +103,13 @@ fn check_complete(facts: &Facts, policy: &Policy, doubts: &[Doubt]) -> Result<()
     {
         return Err(Refusal::EmptyRoot(root.clone()));
     }
+    let is_outside = |job: &&ClusterJob| {
+        job.latest.as_ref().is_some_and(|it| !facts.coverage.includes(it))
+            && !policy.accept_unreadable.iter().any(|it| it == job.id.as_bytes())
+    };
+    if let Some(job) = facts.surroundings.cluster_jobs.iter().find(is_outside) {
+        return Err(Refusal::CheckpointsOutside(job.clone()));
+    }
     let unread: Vec<_> =
         doubts.iter().filter(|doubt| policy.is_stopped_by(doubt)).cloned().collect();
     if unread.is_empty() { Ok(()) } else { Err(Refusal::Unread(unread)) }
@@ -159,6 +168,23 @@ impl<'a> Judgement<'a> {
 
     pub fn reason(&self, file: FileId) -> Reason {
         self.reasons[file as usize]
+    }
+
+    /// The reason that a file in the folder at this position would have if nothing named it.
+    pub(crate) fn reason_if_unnamed(&self, folder: usize, file: &File<'_>) -> Reason {
+        let place = self.jobs.places[folder];
+        let evidence = Evidence {
+            file: file.clone(),
+            area: place.area,
+            named: false,
+            is_flink_metadata: false,
+        };
+        rules::decide(
+            &evidence,
+            place.job.map(|id| &self.jobs.all[id]),
+            self.policy,
+            self.facts.started,
+        )
     }
 
     pub fn verdict(&self, file: FileId) -> Verdict {

@@ -75,6 +75,12 @@ pub fn is_savepoint_name(name: &[u8]) -> bool {
     })
 }
 
+/// What the savepoints that one job wrote to one folder have in common: the start of their paths.
+pub(crate) fn series_of_savepoint(folder: &[u8]) -> &[u8] {
+    let random_part = if is_savepoint_name(path::folder_name(folder)) { 13 } else { 0 };
+    &folder[..folder.len() - random_part]
+}
+
 /// Whether a `_metadata` in this folder is Flink's, whatever its bytes are.
 pub fn expects_metadata(folder: &[u8]) -> bool {
     let name = path::folder_name(folder);

@@ -6,6 +6,7 @@
 //! - [`judge`] is a pure function of the facts and a [`Policy`]. It finds the [`Job`]s, counts
 //!   references and gives each file a [`Reason`]. The rules themselves are in `rules.rs`.
 //! - A checkpoint's [`Gap`]s and [`Health`] tell whether it restores, and its [`Holding`] what it costs.
+//! - A [`Retention`] says which checkpoints can be dropped, and so what else can go.
 //! - An [`Inspection`] sums up one checkpoint by itself.
 //!
 //! Paths are bytes in their full spelling (`/data/x`, `s3://bucket/x`); see [`path`].
@@ -24,6 +25,7 @@ pub mod layout;
 mod name;
 pub mod path;
 mod references;
+mod retention;
 mod rules;
 mod tally;
 mod time;
@@ -44,6 +46,7 @@ pub use jobs::{Doubt, Job, JobId, JobState};
 pub use judgement::{Judgement, Refusal, judge};
 pub use name::{Name, Uuid};
 pub use references::{Carrier, Linker, Move, NameSet, NameTable, Reference, References, SourceId};
+pub use retention::{DropRule, Dropped, Retention, Rules, Tier};
 pub use rules::Policy;
 pub use tally::{Tally, Totals};
 pub use time::Time;

@@ -29,6 +29,11 @@ pub fn ancestors(folder: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::successors(Some(folder), |folder| parent(folder))
 }
 
+/// Whether `path` lies in `folder`, or is the file of that name.
+pub fn is_in_or_is(path: &[u8], folder: &[u8]) -> bool {
+    path.starts_with(folder) || folder.strip_suffix(b"/") == Some(path)
+}
+
 /// The path for people to read: as text, and without a folder's final `/`.
 pub fn display(path: &[u8]) -> Cow<'_, str> {
     let trimmed = path.strip_suffix(b"/").filter(|trimmed| !trimmed.is_empty());

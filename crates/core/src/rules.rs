@@ -22,6 +22,8 @@ pub struct Policy {
     pub idle: Duration,
     /// Folders or job ids whose unknown references do not stop `complete`.
     pub accept_unreadable: Vec<Vec<u8>>,
+    /// Folders that held a checkpoint until a plan dropped it. They still show where a job is.
+    pub former_checkpoints: Vec<Vec<u8>>,
 }
 
 /// What is known about a file, apart from its job.

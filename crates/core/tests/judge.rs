@@ -55,7 +55,13 @@ fn facts() -> Facts {
 }
 
 fn policy(complete: bool) -> Policy {
-    Policy { complete, grace: Duration::ZERO, idle: Duration::ZERO, accept_unreadable: Vec::new() }
+    Policy {
+        complete,
+        grace: Duration::ZERO,
+        idle: Duration::ZERO,
+        accept_unreadable: Vec::new(),
+        former_checkpoints: Vec::new(),
+    }
 }
 
 #[test]

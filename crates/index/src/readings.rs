@@ -132,6 +132,7 @@ fn write_record(out: &mut Writer, record: &Record) {
     match &record.kind {
         RecordKind::HighAvailability => _ = out.number(0),
         RecordKind::NotFlinks => _ = out.number(1),
+        RecordKind::InUse => _ = out.number(3),
         RecordKind::Troubled(trouble) => write_trouble(out.number(2), trouble),
     }
     write_references(out, &record.mentions);
@@ -143,6 +144,7 @@ fn read_record(input: &mut Reader<'_>) -> Result<Record> {
         0 => RecordKind::HighAvailability,
         1 => RecordKind::NotFlinks,
         2 => RecordKind::Troubled(read_trouble(input)?),
+        3 => RecordKind::InUse,
         _ => return Err(Error::Damaged("a record is of no known kind")),
     };
     Ok(Record { path, version, kind, mentions: read_references(input)? })

@@ -13,16 +13,16 @@ const EFFECTS: [Effect; 4] =
 
 pub(crate) fn write(
     out: &mut Writer,
-    Surroundings { requests, buckets, cluster_jobs }: &Surroundings,
+    Surroundings { requests, buckets, clusters, cluster_jobs }: &Surroundings,
 ) {
     out.list(requests, |out, it| _ = out.blob(&it.top).number(it.lists).number(it.reads));
     out.list(buckets, |out, it| {
-        write_asked(out.blob(&it.top), &it.old_versions, |out, it| {
-            _ = out.list(it.as_slice(), write_hidden)
-        });
+        write_asked(out.blob(&it.top), &it.keeps_versions, |out, &it| _ = out.flags([it]));
+        write_asked(out, &it.old_versions, write_hidden);
         write_asked(out, &it.unfinished_uploads, write_hidden);
         write_asked(out, &it.rules, |out, rules| _ = out.list(rules, write_rule));
     });
+    out.list(clusters, |out, address| _ = out.blob(address));
     out.list(cluster_jobs, |out, it| {
         out.blob(&it.id).blob(&it.name).blob(&it.state);
         out.blobs(it.latest.as_slice()).blobs(it.restored.as_slice());
@@ -36,11 +36,13 @@ pub(crate) fn read(input: &mut Reader<'_>) -> Result<Surroundings> {
     let buckets = input.list(|input| {
         Ok(Bucket {
             top: input.blob()?.into(),
-            old_versions: read_asked(input, |input| Ok(input.list(read_hidden)?.pop()))?,
+            keeps_versions: read_asked(input, |input| Ok(input.flags()? == [true]))?,
+            old_versions: read_asked(input, read_hidden)?,
             unfinished_uploads: read_asked(input, read_hidden)?,
             rules: read_asked(input, |input| input.list(read_rule))?,
         })
     })?;
+    let clusters = input.list(Reader::text)?;
     let cluster_jobs = input.list(|input| {
         let (id, name, state) = (input.text()?, input.text()?, input.text()?);
         Ok(ClusterJob {
@@ -51,7 +53,7 @@ pub(crate) fn read(input: &mut Reader<'_>) -> Result<Surroundings> {
             restored: input.blobs()?.pop(),
         })
     })?;
-    Ok(Surroundings { requests, buckets, cluster_jobs })
+    Ok(Surroundings { requests, buckets, clusters, cluster_jobs })
 }
 
 fn write_asked<T>(out: &mut Writer, asked: &Asked<T>, write: impl FnOnce(&mut Writer, &T)) {

@@ -20,9 +20,9 @@ pub struct Pattern {
 #[derive(Clone, Debug)]
 pub struct NamedGroup {
     /// It can hold the patterns' placeholders.
-    pub name: String,
-    pub patterns: Vec<Pattern>,
-    pub labels: BTreeMap<String, String>,
+    name: String,
+    patterns: Vec<Pattern>,
+    labels: BTreeMap<String, String>,
 }
 
 /// The first named group that matches counts, then `by`. With neither, it is the folder above the job.
@@ -38,6 +38,23 @@ pub struct Membership {
     pub labels: BTreeMap<String, String>,
     /// A position among the named groups.
     pub named: Option<usize>,
+}
+
+impl NamedGroup {
+    pub fn new(
+        name: String,
+        patterns: Vec<Pattern>,
+        labels: BTreeMap<String, String>,
+    ) -> Result<Self, String> {
+        let placeholders = name.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+        let is_filled = |label: &str| {
+            patterns.iter().any(|it| it.regex.capture_names().any(|it| it == Some(label)))
+        };
+        match placeholders.into_iter().find(|label| !is_filled(label)) {
+            Some(label) => Err(format!("the group {name} has no pattern with {{{label}}}")),
+            None => Ok(Self { name, patterns, labels }),
+        }
+    }
 }
 
 impl Membership {

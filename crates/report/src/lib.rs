@@ -1,6 +1,7 @@
 //! Results as tables, lists and JSON. Names from storage stay text in all of them.
 //!
-//! A [`Selection`] narrows a judgement to some jobs. [`list`] writes its orphans, and a
+//! A [`Selection`] narrows a judgement to some jobs. [`list`] writes its orphans or a
+//! plan for other tools, [`savings`] sums a plan up, and a
 //! [`Summary`] of it is shown by [`scan_table`] and [`scan_json`]. [`export`], [`verify`],
 //! [`why`] and [`inspect`] each serve the command of their name, as does [`audit`]. [`costs`] builds
 //! the nightly report, and [`render`] writes it.
@@ -14,6 +15,7 @@ pub mod inspect;
 pub mod list;
 pub mod render;
 mod rows;
+pub mod savings;
 pub mod scan_json;
 pub mod scan_table;
 mod selection;

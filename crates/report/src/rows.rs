@@ -30,7 +30,7 @@ impl<'a> Rows<'a> {
     pub(crate) fn new(
         judgement: &'a Judgement<'a>,
         ids: &RoaringBitmap,
-        format: Format,
+        check: impl Fn(&[u8]) -> Result<(), Unfit>,
     ) -> Result<Self, Unfit> {
         let (tree, ids) = (&judgement.facts.tree, Vec::from_iter(ids));
         let mut checked = usize::MAX;
@@ -39,10 +39,14 @@ impl<'a> Rows<'a> {
             if std::mem::replace(&mut checked, folder) != folder
                 || matches!(file.name, Name::Other(_))
             {
-                format.check(&file.name.path_in(tree.folders()[folder].path()))?;
+                check(&file.name.path_in(tree.folders()[folder].path()))?;
             }
         }
         Ok(Self { judgement, ids })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.ids.is_empty()
     }
 
     pub(crate) fn for_each(&self, ids: &[FileId], mut visit: impl FnMut(Row<'_>)) {

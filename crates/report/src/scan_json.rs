@@ -36,6 +36,8 @@ struct Unsure<'a> {
 #[derive(Serialize)]
 struct Job<'a> {
     id: Cow<'a, str>,
+    name: Option<&'a str>,
+    cluster_state: Option<&'a str>,
     folder: Cow<'a, str>,
     kind: &'static str,
     state: &'static str,
@@ -83,8 +85,11 @@ fn job<'a>(summary: &Summary<'a>, row: &Row<'a>) -> Job<'a> {
         checkpoint: path::display(&checkpoint.folder),
         missing: path::display(&missing).into(),
     });
+    let reported = summary.selection.judgement.cluster_job(row.id);
     Job {
         id: path::display(row.job.name()),
+        name: reported.map(|it| &*it.name),
+        cluster_state: reported.map(|it| &*it.state).filter(|state| !state.is_empty()),
         folder: path::display(&row.job.folder),
         kind: row.job.kind(),
         state: row.job.state().name(),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use chkscan_core::{JobState, Reason, Totals, Verdict, layout, path};
+use chkscan_core::{JobId, JobState, Judgement, Reason, Totals, Verdict, layout, path};
 use console::Alignment::{Left, Right};
 use console::{Style, style};
 
@@ -88,7 +88,7 @@ fn jobs_table(summary: &Summary<'_>, jobs: usize, name_width: usize, bar_width: 
         let newest =
             job.newest_checkpoint.map(|time| text::age(time.age_at(summary.facts.started)));
         let facts = [
-            label(summary, &job.folder, name_width),
+            label(summary.selection.judgement, row.id, name_width),
             state,
             summary.checkpoints(row).count().to_string(),
             newest.unwrap_or_else(|| "-".into()),
@@ -109,9 +109,17 @@ fn jobs_table(summary: &Summary<'_>, jobs: usize, name_width: usize, bar_width: 
     table
 }
 
-/// The folder below its root. The start of a job id is enough to know it by, so that is cut first.
-fn label(summary: &Summary<'_>, folder: &[u8], width: usize) -> String {
-    let root = summary.facts.coverage.root_of(folder).filter(|&root| root != folder);
+/// Its name if a cluster has told it, or else the folder below its root.
+/// The start of a job id is enough to know it by, so that is cut first.
+pub(crate) fn label(judgement: &Judgement<'_>, job: JobId, width: usize) -> String {
+    let folder = &judgement.jobs()[job].folder[..];
+    if let Some(reported) = judgement.cluster_job(job) {
+        let name =
+            console::truncate_str(&text::printable(&reported.name), width.saturating_sub(9), "…")
+                .into_owned();
+        return format!("{name} {}", reported.id.get(..8).unwrap_or_default());
+    }
+    let root = judgement.facts.coverage.root_of(folder).filter(|&root| root != folder);
     let name = path::folder_name(folder);
     let above = root.map_or(&[][..], |root| &folder[root.len()..folder.len() - name.len() - 1]);
     let above = if above.is_empty() { String::new() } else { format!("{}/", shown(above)) };

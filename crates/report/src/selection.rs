@@ -127,9 +127,12 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// The jobs whose folder ends in `name`; or else those of the one id that starts with it.
+/// The jobs whose folder ends in `name`; or else those of the one id that starts with it; or
+/// else those that a cluster calls so.
 pub fn jobs_meant(judgement: &Judgement<'_>, name: &str) -> Vec<JobId> {
-    let (jobs, name) = (judgement.jobs(), name.to_lowercase());
+    let (jobs, name) = (judgement.jobs(), name.trim().trim_end_matches(['/', '…']).to_lowercase());
+    let is_named =
+        |id: &JobId| judgement.cluster_job(*id).is_some_and(|it| it.name.to_lowercase() == name);
     let matching = |is_meant: &dyn Fn(&Job) -> bool| {
         (0..jobs.len()).filter(|&id| is_meant(&jobs[id])).collect::<Vec<_>>()
     };
@@ -138,5 +141,6 @@ pub fn jobs_meant(judgement: &Judgement<'_>, name: &str) -> Vec<JobId> {
     let start = name.rsplit('/').next().unwrap_or_default().as_bytes();
     let started = matching(&|job| start.len() >= SHORTEST_START && job.name().starts_with(start));
     let is_one_id = started.windows(2).all(|pair| jobs[pair[0]].name() == jobs[pair[1]].name());
-    if whole.is_empty() && is_one_id && start.len() < 32 { started } else { whole }
+    let by_id = if whole.is_empty() && is_one_id && start.len() < 32 { started } else { whole };
+    if by_id.is_empty() { (0..jobs.len()).filter(is_named).collect() } else { by_id }
 }

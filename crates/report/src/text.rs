@@ -27,7 +27,11 @@ pub fn shown(path: &[u8]) -> String {
 pub fn shell_word(path: &[u8]) -> String {
     let word = shown(path);
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-:+@%=".contains(c);
-    if word.chars().all(is_plain) { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if word.chars().all(is_plain) { word } else { quoted(&word) }
+}
+
+pub(crate) fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 pub fn bytes(count: u64) -> String {

@@ -74,7 +74,7 @@ function drawTreemap() {
 function drawTrend() {
   const [place, points] = [document.getElementById("trend"), data.trend];
   if (points.length < 2) return place.replaceChildren(html("p", { class: "note" }, "It shows from the second scan with the same --index."));
-  const [width, height, left, bottom] = [place.clientWidth, 190, 66, 18];
+  const [width, height, left, bottom] = [Math.max(200, place.clientWidth), 190, 66, 18];
   const [first, last] = [points[0][0], points.at(-1)[0]];
   const peak = Math.max(1, ...points.map(([, , bytes]) => sum(bytes)));
   const quota = data.quota && data.quota < 2 * peak ? data.quota : 0;

@@ -4,6 +4,7 @@
 function table(section, rows, columns, { page, words, open }) {
   const largest = rows.reduce((most, row) => Math.max(most, row.size), 1);
   let [order, descending, shown] = [columns.findIndex(([title]) => title === "A month"), true, page];
+  let exact = null;
   const filter = html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", input: () => show(page) });
   const [body, tally] = [html("tbody"), html("span", { class: "note" })];
   const more = html("button", { class: "more", click: () => show(shown + 200) }, "Show more");
@@ -28,7 +29,8 @@ function table(section, rows, columns, { page, words, open }) {
   function show(count) {
     shown = count;
     const wanted = filter.value.toLowerCase().split(/\s+/);
-    const found = rows.filter((row) => wanted.every((word) => (row.words ??= words(row).toLowerCase()).includes(word)));
+    const fits = (row) => wanted.every((word) => (row.words ??= words(row).toLowerCase()).includes(word));
+    const found = rows.filter(exact?.text === filter.value ? exact.fits : fits);
     const value = (row) => columns[order][1](row) ?? -Infinity;
     found.sort((a, b) => (descending ? -1 : 1) * ((value(a) > value(b)) - (value(a) < value(b))));
     body.replaceChildren(...found.slice(0, shown).map(line));
@@ -44,6 +46,7 @@ function table(section, rows, columns, { page, words, open }) {
   show(page);
   return (text) => {
     filter.value = text;
+    exact = { text: filter.value, fits: (row) => [row.folder, row.group.name].includes(text) };
     show(page);
     section.scrollIntoView();
   };
@@ -80,7 +83,7 @@ const spendColumns = (rows) => [
   ...[
     ["Orphan", (row) => row.bytes[1], size],
     ["Unproven", (row) => row.bytes[2], size],
-    ...["Since last", "7 days", "30 days"].map((title, nth) => [title, (row) => row.growth[nth], change]),
+    ...["Since last", `${data.days[1]} days`, `${data.days[2]} days`].map((title, nth) => [title, (row) => row.growth[nth], change]),
     ["Borrowed", (row) => row.borrowed, size],
     ["Lent", (row) => row.lent, size],
   ].filter(hasAny(rows)),

@@ -10,6 +10,8 @@ use roxmltree::{Document, Node};
 /// Of a thousand entries each. They can only be had one after another.
 const MOST_PAGES: usize = 10;
 const MOST_UPLOADS_SIZED: usize = 1000;
+/// By default, a rule with no filter on size leaves smaller objects where they are.
+const SMALLEST_ARCHIVED: u64 = 128 << 10;
 
 type Parameters = Vec<(&'static str, String)>;
 
@@ -18,9 +20,18 @@ pub fn describe_buckets(store: &dyn Store, coverage: &Coverage) -> Vec<Bucket> {
     tops.retain(|top| Scheme::and_authority(top).0 == Scheme::S3);
     let describe = |top: &[u8]| {
         let inquiry = Inquiry { store, top, coverage };
+        let reply = inquiry.ask(top, &[("versioning", String::new())]).recv();
+        let status = read(reply, "VersioningConfiguration", |root| {
+            text(root, "Status").map(|it| it == "Enabled")
+        });
         Bucket {
             top: top.into(),
-            old_versions: inquiry.old_versions(),
+            old_versions: if let Ok(Some(_)) = status {
+                inquiry.old_versions()
+            } else {
+                Ok(Hidden::default())
+            },
+            keeps_versions: status.map(|is_on| is_on == Some(true)),
             unfinished_uploads: inquiry.unfinished_uploads(),
             rules: inquiry.rules(),
         }
@@ -35,11 +46,7 @@ struct Inquiry<'a> {
 }
 
 impl Inquiry<'_> {
-    fn old_versions(&self) -> Asked<Option<Hidden>> {
-        let reply = self.ask(self.top, &[("versioning", String::new())]).recv();
-        if !read(reply, "VersioningConfiguration", |root| text(root, "Status").is_some())? {
-            return Ok(None);
-        }
+    fn old_versions(&self) -> Asked<Hidden> {
         let mut hidden = Hidden::default();
         for prefix in self.coverage.roots().iter().filter_map(|root| root.strip_prefix(self.top)) {
             let query = vec![
@@ -54,11 +61,9 @@ impl Inquiry<'_> {
                 hidden.found +=
                     old.map(|version| tally(1, number(version, "Size").unwrap_or(0))).sum();
             };
-            // That it keeps versions is known, even if they may not be listed.
-            hidden.has_more |=
-                self.pages(query, "ListVersionsResult", markers, count).unwrap_or(true);
+            hidden.has_more |= self.pages(query, "ListVersionsResult", markers, count)?;
         }
-        Ok(Some(hidden))
+        Ok(hidden)
     }
 
     fn unfinished_uploads(&self) -> Asked<Hidden> {
@@ -166,7 +171,14 @@ fn actions(rule: Node<'_, '_>, top: &[u8]) -> Vec<LifecycleRule> {
             ]
             .concat(),
             sizes: (
-                size("ObjectSizeGreaterThan").map_or(0, |size| size.saturating_add(1)),
+                size("ObjectSizeGreaterThan").map_or(
+                    if effect == Effect::Archive && size("ObjectSizeLessThan").is_none() {
+                        SMALLEST_ARCHIVED
+                    } else {
+                        0
+                    },
+                    |size| size.saturating_add(1),
+                ),
                 size("ObjectSizeLessThan").unwrap_or(u64::MAX),
             ),
             needs_tags: condition("Tag").is_some(),

@@ -27,7 +27,7 @@ pub(crate) fn content(earlier: &Facts, sighting: &Sighting) -> Option<Content> {
     let mut here = earlier.records[first..].iter().take_while(|it| it.path == *path);
     let position = first + here.position(|it| it.version == *version)?;
     match &earlier.records[position].kind {
-        RecordKind::Troubled(Trouble::Unreachable(_)) => None,
+        RecordKind::Troubled(Trouble::Unreachable(_)) | RecordKind::InUse => None,
         kind => Some(Content::Record(kind.clone(), Names::Earlier(position))),
     }
 }
@@ -49,13 +49,7 @@ pub(crate) fn folder<'a>(
         return None;
     }
     // A file that was too short may have been mended in place.
-    let job = path::parent(path)?;
-    let first = earlier.checkpoints.partition_point(|it| it.folder[..] < *job);
-    if earlier.checkpoints[first..]
-        .iter()
-        .take_while(|it| it.folder.starts_with(job))
-        .any(|it| it.broken)
-    {
+    if earlier.checkpoints_under(path::parent(path)?).iter().any(|it| it.broken) {
         return None;
     }
     let children = below.iter().map(Folder::path).filter(|it| path::parent(it) == Some(path));

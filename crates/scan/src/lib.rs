@@ -4,7 +4,7 @@
 //! `_metadata` is fetched as soon as it is listed, and parsed as soon as it arrives. A listing is
 //! no snapshot, so `settle.rs` then looks again wherever a checkpoint may have been missed.
 //! Given the facts of an earlier scan, `earlier.rs` spares it what has not changed.
-//! [`find_broken`] and [`describe_buckets`] are further steps, for callers that need them.
+//! [`find_broken`], [`pin`] and [`describe_buckets`] are further steps, for callers that need them.
 
 mod broken;
 mod buckets;
@@ -13,6 +13,7 @@ mod fetcher;
 mod handles;
 mod linking;
 mod pass;
+mod pinning;
 mod progress;
 mod reading;
 mod scanner;
@@ -21,5 +22,6 @@ mod settle;
 pub use broken::find_broken;
 pub use buckets::describe_buckets;
 pub use fetcher::WHOLE;
+pub use pinning::pin;
 pub use progress::Progress;
 pub use scanner::{Error, Request, Scan, Stamps, scan};

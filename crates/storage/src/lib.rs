@@ -1,4 +1,4 @@
-//! Lists, reads and writes storage in parallel. It knows nothing of verdicts.
+//! Lists, reads, writes and deletes on storage in parallel. It knows nothing of verdicts.
 //!
 //! - [`Store`] is the one interface, and `tests/storage/conformance.rs` holds every store to it.
 //! - [`Storage`] is the store that callers use. It sends each path to local disk, or to its
@@ -21,9 +21,12 @@ mod store;
 
 pub use cloud::azure::account_of as azure_account;
 pub use error::{Error, ErrorKind};
-pub use local::Replacement;
+pub use local::{Replacement, restore};
 pub use location::{Location, Scheme, top_of};
 pub use options::{Access, Environment, Keys, Options};
 pub use router::Storage;
 pub use skip::Skip;
-pub use store::{Entry, EntryKind, KEYS_PER_LANDMARK, Known, Listing, OnRead, Part, Sink, Store};
+pub use store::{
+    Disposal, Doomed, Entry, EntryKind, KEYS_PER_LANDMARK, Known, Listing, OnRead, Part, Removed,
+    Sink, Store,
+};

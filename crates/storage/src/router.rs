@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::local::Local;
 use crate::location::{Scheme, top_of};
 use crate::options::Options;
-use crate::store::{Listing, OnRead, Part, Sink, Store};
+use crate::store::{Disposal, Doomed, Listing, OnRead, Part, Removed, Sink, Store};
 use crate::{cloud, hdfs, remote};
 
 type Opened = Result<Arc<dyn Store>, Error>;
@@ -87,6 +87,18 @@ impl Store for Storage {
 
     fn requests(&self, path: &[u8]) -> Option<(u64, u64)> {
         self.store_at(top_of(path)).ok()?.requests(path)
+    }
+
+    fn remove(&self, files: &[Doomed], disposal: &Disposal) -> Vec<Result<Removed, Error>> {
+        let of_one_store = |files: &[Doomed]| match self.store_at(top_of(&files[0].path)) {
+            Ok(store) => store.remove(files, disposal),
+            Err(error) => vec![Err(error); files.len()],
+        };
+        files.chunk_by(|a, b| top_of(&a.path) == top_of(&b.path)).flat_map(of_one_store).collect()
+    }
+
+    fn remove_folder(&self, folder: &[u8]) -> Result<Removed, Error> {
+        self.store_at(top_of(folder))?.remove_folder(folder)
     }
 
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {

@@ -35,6 +35,39 @@ pub trait Store: Send + Sync {
 
     /// Replaces a file in one step. After an error or a kill, the old one is untouched.
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error>;
+
+    /// Removes up to 1,000 files, and returns a result for each.
+    fn remove(&self, files: &[Doomed], disposal: &Disposal) -> Vec<Result<Removed, Error>>;
+
+    /// Removes a folder if it is empty, or in a bucket its marker.
+    fn remove_folder(&self, folder: &[u8]) -> Result<Removed, Error>;
+}
+
+/// A file to remove. On disk, it stays unless it still has this size and time.
+pub struct Doomed {
+    pub path: Vec<u8>,
+    pub size: u64,
+    pub modified: i64,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Disposal {
+    /// To the trash, where the store has one.
+    Usual,
+    SkipTrash,
+    /// For local files only: to the same path below this folder.
+    Quarantine(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Removed {
+    Deleted,
+    Trashed,
+    Quarantined,
+    /// Out of the quarantine.
+    Restored,
+    /// There was nothing to remove.
+    Absent,
 }
 
 /// Called exactly once, and never from within `read`. It may do work in proportion to the bytes,

@@ -4,13 +4,14 @@ use foldhash::HashMap;
 
 use super::{Job, JobId};
 use crate::facts::Facts;
+use crate::rules::Policy;
 use crate::{layout, path};
 
 /// Finds a job by its folder.
 pub(super) struct JobFolders<'a>(HashMap<&'a [u8], JobId>);
 
 impl<'a> JobFolders<'a> {
-    pub(super) fn discover(facts: &'a Facts) -> (Vec<Job>, Self) {
+    pub(super) fn discover(facts: &'a Facts, policy: &'a Policy) -> (Vec<Job>, Self) {
         // The value says whether the folder is a savepoint's.
         let mut found: HashMap<&[u8], bool> = HashMap::default();
 
@@ -27,12 +28,15 @@ impl<'a> JobFolders<'a> {
                 below = name;
             }
         }
-        for checkpoint in &facts.checkpoints {
-            let folder = layout::job_of_metadata(&checkpoint.folder);
-            *found.entry(folder).or_default() |= folder == checkpoint.folder;
+        for checkpoint in
+            facts.checkpoints.iter().map(|it| &it.folder).chain(&policy.former_checkpoints)
+        {
+            let folder = layout::job_of_metadata(checkpoint);
+            *found.entry(folder).or_default() |= folder == checkpoint;
         }
         // What cannot be read is still a savepoint or a job, if its name says so.
-        for problem in &facts.problems {
+        for problem in facts.problems.iter().filter(|it| facts.coverage.root_of(&it.path).is_some())
+        {
             let (folder, name) = path::split(&problem.path);
             if name == layout::METADATA
                 && layout::expects_metadata(folder)

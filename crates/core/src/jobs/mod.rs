@@ -71,6 +71,11 @@ impl Job {
         path::folder_name(&self.folder)
     }
 
+    /// Whether it is a job of its own with no readable checkpoint, so that nothing shows what it needs.
+    pub fn lacks_checkpoint(&self) -> bool {
+        self.checkpoints.is_empty() && self.side_of.is_none() && !self.is_savepoint
+    }
+
     pub fn kind(&self) -> &'static str {
         if self.is_savepoint { "savepoint" } else { "job" }
     }
@@ -102,7 +107,7 @@ pub(crate) struct Jobs {
 
 impl Jobs {
     pub(crate) fn survey(facts: &Facts, policy: &Policy) -> Self {
-        let (mut all, folders) = JobFolders::discover(facts);
+        let (mut all, folders) = JobFolders::discover(facts, policy);
         let places =
             facts.tree.folders().iter().map(|folder| match folders.nearest(folder.path()) {
                 Some(id) => {

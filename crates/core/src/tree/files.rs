@@ -18,6 +18,13 @@ pub struct File<'a> {
     pub class: Class,
 }
 
+impl File<'_> {
+    /// An empty object whose key ends in `/`.
+    pub fn is_folder_marker(&self) -> bool {
+        self.size == 0 && matches!(&self.name, Name::Other(name) if name.is_empty())
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 struct Stored<N> {
     name: N,

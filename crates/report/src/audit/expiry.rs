@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chkscan_core::{Due, Effect, FileId, Judgement, LifecycleRule, path};
+use chkscan_core::{Due, Effect, FileId, Judgement, LifecycleRule, Reason, Verdict, path};
 use roaring::RoaringBitmap;
 
 use super::{Finding, Level};
@@ -14,12 +14,26 @@ const CHANGE: &str = "keep rules by age away from checkpoints, and clean up with
 
 pub(super) fn check(selection: &Selection<'_>, expiry_days: &[u32]) -> Vec<Finding> {
     let judgement = selection.judgement;
-    let checkpoints = selection.jobs().flat_map(|(id, _)| judgement.checkpoints_of(id));
-    let needs =
-        Vec::from_iter(checkpoints.map(|it| (&it.folder[..], judgement.facts.needed_by(it))));
+    let (selected, mut needs) = (selection.files(), Vec::new());
+    for job in 0..judgement.jobs().len() {
+        // Of other jobs, what they need in the selected ones' folders counts.
+        let files = |it| {
+            Some(judgement.facts.needed_by(it))
+                .map(|all| if selection.includes(Some(job)) { all } else { all & &selected })
+        };
+        needs.extend(
+            judgement
+                .checkpoints_of(job)
+                .filter_map(|it| Some((&it.folder[..], files(it).filter(|it| !it.is_empty())?))),
+        );
+    }
+    // ForSt's database and open merged files are in use with no checkpoint naming them.
+    let in_use = (judgement.files_with(Verdict::Held) & selected)
+        .into_iter()
+        .filter(|&id| judgement.reason(id) == Reason::ActiveJob);
     let trial = Trial {
         judgement,
-        needed: needs.iter().fold(RoaringBitmap::new(), |all, (_, more)| all | more),
+        needed: needs.iter().fold(in_use.collect::<RoaringBitmap>(), |all, (_, more)| all | more),
         needs,
     };
 
@@ -33,7 +47,12 @@ pub(super) fn check(selection: &Selection<'_>, expiry_days: &[u32]) -> Vec<Findi
             effect: Effect::Expire,
             due: Due::AfterDays(days),
         };
-        findings.extend(trial.try_rule(&rule, format!("--expiry-days {days}"), Level::Ok));
+        let source = format!("--expiry-days {days}");
+        let harmless = || Finding {
+            source: source.clone(),
+            ..Finding::new("expiry", Level::Ok, "No file here is needed.", "")
+        };
+        findings.push(trial.try_rule(&rule, source.clone(), Level::Ok).unwrap_or_else(harmless));
     }
     for bucket in &judgement.facts.surroundings.buckets {
         let name = path::display(&bucket.top);
@@ -129,7 +148,7 @@ impl Trial<'_> {
         let broken = self.needs.iter().filter(|(_, files)| !files.is_disjoint(&hit));
         let checkpoints = Vec::from_iter(broken.map(|(folder, _)| path::display(folder).into()));
         let reason = format!(
-            "{action} would break {} of {} checkpoints and savepoints: it hits {} that they need.",
+            "{action} would break {} of {} checkpoints and savepoints: it hits {} that they need, or that a job at work may be using.",
             text::grouped(checkpoints.len() as u64),
             text::grouped(self.needs.len() as u64),
             amount(self.judgement.totals_of(&hit).all()),

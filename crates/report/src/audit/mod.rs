@@ -14,7 +14,6 @@ use chkscan_flink_conf::Checkpointing;
 use chkscan_index::{Error, History};
 use serde::Serialize;
 
-use crate::costs::jobs::spacing;
 use crate::costs::trends::Trends;
 use crate::selection::Selection;
 use crate::{SCHEMA_VERSION, text, write_json};
@@ -143,7 +142,7 @@ impl Audit {
                 Observed {
                     id,
                     job,
-                    spacing: spacing(&checkpoints).or_else(|| trends.spacing(&job.folder)),
+                    spacing: trends.spacing(&job.folder, &checkpoints),
                     checkpoints,
                 }
             });
@@ -165,6 +164,16 @@ impl Audit {
                 jobs: own,
                 findings: Vec::new(),
             };
+            if checks.jobs.is_empty() {
+                let reason =
+                    "No scanned job is in its checkpoint folder, so it was checked by itself.";
+                checks.add(
+                    "jobs",
+                    Level::Note,
+                    reason,
+                    "scan the folder that execution.checkpointing.dir names",
+                );
+            }
             if checks.is_on() {
                 checks.retention();
                 checks.retained();
@@ -191,7 +200,7 @@ impl Audit {
     }
 
     pub fn passed(&self) -> bool {
-        self.passed
+        self.passed && self.incomplete.is_empty()
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {

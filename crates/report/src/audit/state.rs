@@ -2,7 +2,7 @@
 
 use chkscan_core::JobState;
 
-use super::Level::{Note, Warn};
+use super::Level::{Fail, Note, Warn};
 use super::{Checks, Finding, Observed};
 use crate::text;
 
@@ -33,7 +33,7 @@ impl Checks<'_> {
         }
         if concurrent.value > 1 {
             let (level, reason) = match (unaligned.value, settings.min_pause.value.is_zero()) {
-                (true, _) => (Warn, "unaligned checkpoints allow only one"),
+                (true, _) => (Fail, "Flink refuses that with unaligned checkpoints"),
                 (_, false) => (Warn, "a minimum pause allows only one"),
                 _ => (Note, "overlapping ones upload the same files twice"),
             };

@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use chkscan_core::JobState;
 
-use super::Level::{Note, Warn};
+use super::Level::{Fail, Note, Warn};
 use super::{Checks, Finding, Observed};
-use crate::text::age;
+use crate::text;
 
 /// A file's time says little below this.
 const NOISE: Duration = Duration::from_secs(2);
+
+fn age(span: Duration) -> String {
+    if span < NOISE { format!("{}ms", span.as_millis()) } else { text::age(span) }
+}
 
 impl Checks<'_> {
     pub(super) fn timing(&mut self) {
@@ -41,7 +45,7 @@ impl Checks<'_> {
         });
         self.add_for(&slow, |jobs| {
             let reason = format!(
-                "The interval is {every}, and checkpoints complete up to {} apart in {jobs}. They are slow or fail, so a restore replays more than planned.",
+                "The interval is {every}, and checkpoints complete up to {} apart in {jobs}. They are slow or fail, or the job was down in between.",
                 widest(&slow)
             );
             let remedy = match self.settings.unaligned {
@@ -67,6 +71,16 @@ impl Checks<'_> {
         self.add_for(&near_timeout, |jobs| {
             let reason = format!("Checkpoints time out after {}, and are up to {} apart in {jobs}: they come close to it, or some expire.", age(timeout.value), widest(&near_timeout));
             Finding::new("timeout", Warn, reason, format!("raise {}", timeout.key))
+        });
+        let gap = |it: &Observed<'_>| Some(it.job.newest_checkpoint?.age_at(it.job.last_write?));
+        let longest = expected.saturating_add(timeout.value).saturating_mul(2);
+        let stalled = self.jobs_that(|it| {
+            it.job.state() != JobState::Idle && gap(it).is_some_and(|gap| gap > longest)
+        });
+        self.add_for(&stalled, |jobs| {
+            let gap = age(stalled.iter().filter_map(|it| gap(it)).max().unwrap_or_default());
+            let reason = format!("State was written up to {gap} after the newest checkpoint of {jobs}, so checkpoints begin and do not complete.");
+            Finding::new("timeout", Fail, reason, format!("see in Flink's UI why they fail, and if they expire raise {}", timeout.key))
         });
         let fast = self.jobs_that(|it| spacing(it).is_some_and(|it| it + NOISE < expected / 2));
         self.add_for(&fast, |jobs| {

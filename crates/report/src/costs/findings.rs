@@ -122,14 +122,15 @@ impl Survey<'_> {
             _ => return None,
         };
         if job.lent_bytes > 0 {
-            message += &format!(" Other jobs still need {} of it.", text::bytes(job.lent_bytes));
+            message += &format!(
+                " Other jobs still need {} more in its folder.",
+                text::bytes(job.lent_bytes)
+            );
         }
-        let total = job.spend.total;
-        Some(Finding {
-            bytes: total.bytes,
-            monthly_cost: total.monthly_cost,
-            ..finding(kind, &row.job.folder, message)
-        })
+        let (total, bytes) =
+            (job.spend.total, job.spend.total.bytes.saturating_sub(job.lent_bytes));
+        let monthly_cost = total.monthly_cost * bytes as f64 / total.bytes.max(1) as f64;
+        Some(Finding { bytes, monthly_cost, ..finding(kind, &row.job.folder, message) })
     }
 
     fn crowded(&self) -> Vec<Finding> {
@@ -168,7 +169,23 @@ impl Survey<'_> {
     }
 
     fn hidden(&self, bucket: &Bucket) -> Vec<Finding> {
-        let has_rule = |effect| bucket.rules.iter().flatten().any(|rule| rule.effect == effect);
+        let roots = self
+            .selection
+            .judgement
+            .facts
+            .coverage
+            .roots()
+            .iter()
+            .filter(|root| root.starts_with(&bucket.top));
+        let has_rule = |effect| {
+            roots.clone().all(|root| {
+                bucket
+                    .rules
+                    .iter()
+                    .flatten()
+                    .any(|it| it.effect == effect && root.starts_with(&it.prefix))
+            })
+        };
         let describe = |kind, hidden: &Hidden, noun: &str, message: &dyn Fn(String) -> String| {
             let (at_least, found) = (if hidden.has_more { "at least " } else { "" }, hidden.found);
             let message = message(format!(
@@ -183,17 +200,28 @@ impl Survey<'_> {
             }
         };
         let mut all = Vec::new();
-        if let Ok(Some(versions)) = &bucket.old_versions {
-            let advice = match has_rule(Effect::ExpireOldVersions) {
-                true => "until a lifecycle rule expires the old version",
-                false => "and Flink deletes all the time; add a NoncurrentVersionExpiration rule",
+        let versions = bucket.old_versions.clone().unwrap_or_default();
+        if bucket.keeps_versions == Ok(true) || versions.found.files > 0 {
+            let state = match (
+                bucket.keeps_versions == Ok(true),
+                has_rule(Effect::ExpireOldVersions),
+            ) {
+                (true, true) => {
+                    "It keeps versions, so deleting frees nothing until a lifecycle rule expires the old version."
+                }
+                (true, false) => {
+                    "It keeps versions, so deleting frees nothing, and Flink deletes all the time; add a NoncurrentVersionExpiration rule."
+                }
+                (false, _) => "Its versioning is suspended, and old versions are still billed.",
             };
             let message = |found| {
-                format!(
-                    "It keeps versions, so deleting frees nothing {advice}. Under the roots it holds {found}."
-                )
+                if bucket.old_versions.is_ok() {
+                    format!("{state} Under the roots it holds {found}.")
+                } else {
+                    state.into()
+                }
             };
-            all.push(describe(Kind::VersionedBucket, versions, "old version", &message));
+            all.push(describe(Kind::VersionedBucket, &versions, "old version", &message));
         }
         if let Some(uploads) =
             bucket.unfinished_uploads.as_ref().ok().filter(|it| it.found.files > 0)
@@ -213,10 +241,11 @@ impl Survey<'_> {
         }
         let unknown = [
             (
-                bucket.old_versions.as_ref().err(),
+                bucket.keeps_versions.as_ref().err(),
                 "whether it keeps versions",
                 "s3:GetBucketVersioning",
             ),
+            (bucket.old_versions.as_ref().err(), "for its old versions", "s3:ListBucketVersions"),
             (
                 bucket.unfinished_uploads.as_ref().err(),
                 "for its unfinished uploads",

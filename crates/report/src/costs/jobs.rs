@@ -1,9 +1,8 @@
 //! A row for each job, and one for each group.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use chkscan_core::{Checkpoint, Holding, JobId, Judgement, Totals, Verdict, path};
+use chkscan_core::{Holding, JobId, Judgement, Totals, Verdict, path};
 use rayon::prelude::*;
 use roaring::RoaringBitmap;
 
@@ -45,19 +44,6 @@ impl Loans {
     }
 }
 
-/// The median time between a job's checkpoints, which must be newest first. A savepoint or a
-/// failed checkpoint uses up an id, but a wide gap in the ids is another run.
-pub(crate) fn spacing(checkpoints: &[&Checkpoint]) -> Option<Duration> {
-    const WIDEST_GAP: u64 = 10;
-    let pairs = checkpoints.windows(2).filter(|pair| {
-        (1..=WIDEST_GAP).contains(&pair[0].outline.id.wrapping_sub(pair[1].outline.id))
-    });
-    let mut gaps =
-        Vec::from_iter(pairs.map(|pair| pair[1].version.modified.age_at(pair[0].version.modified)));
-    gaps.sort_unstable();
-    gaps.get(gaps.len().saturating_sub(1) / 2).copied()
-}
-
 impl Survey<'_> {
     pub(super) fn spend(&self, totals: &Totals, usage: &Usage) -> Spend {
         let share = |verdict| {
@@ -97,9 +83,15 @@ impl Survey<'_> {
         });
         let operators =
             checkpoints.first().into_iter().flat_map(|newest| &newest.outline.operators);
+        // One incremental checkpoint alone does not show what the next would add.
+        let own_files = |it: &chkscan_core::Checkpoint| {
+            judgement.facts.tree.folder(&it.folder).map_or(0, |it| it.file_count() as u64)
+        };
+        let shows_step = checkpoints.len() > 1
+            || checkpoints.iter().all(|it| own_files(it) >= holding.full.files);
         let step = holdings
             .first()
-            .filter(|_| !row.job.is_savepoint)
+            .filter(|_| shows_step && !row.job.is_savepoint)
             .map(|newest| newest.exclusive.raw_bytes);
         Job {
             id: path::display(row.job.name()).into(),
@@ -116,8 +108,9 @@ impl Survey<'_> {
             growth: self.trends.growth_in(&row.job.folder),
             last_write: row.job.last_write.map(Moment),
             oldest_live_file: holding.oldest_file.map(Moment),
-            spacing_seconds: spacing(&checkpoints)
-                .or_else(|| self.trends.spacing(&row.job.folder))
+            spacing_seconds: self
+                .trends
+                .spacing(&row.job.folder, &checkpoints)
                 .map(|it| it.as_secs()),
             more_checkpoints_fit: free.zip(step).and_then(|(free, step)| free.checked_div(step)),
             checkpoints: described.collect(),

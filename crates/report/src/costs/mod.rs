@@ -2,7 +2,7 @@
 //! the one [`Report`] that `render/` writes in each format.
 
 mod findings;
-pub(crate) mod jobs;
+mod jobs;
 mod limits;
 pub(crate) mod model;
 pub(crate) mod prices;
@@ -107,6 +107,7 @@ impl Report {
                 unproven: bill.saving(&usage, &[Verdict::Orphan, Verdict::Unproven]) - orphan,
             },
             prices: bill.rates(&usage),
+            unused_prices: bill.unused_prices(),
             scan_cost: ScanCost {
                 lists: requests.iter().map(|it| it.lists).sum(),
                 reads: requests.iter().map(|it| it.reads).sum(),
@@ -135,6 +136,15 @@ impl Report {
             .iter()
             .filter(|it| it.exceeded)
             .map(|it| format!("{}: {}", it.option, it.message))
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        !self.incomplete.is_empty()
+    }
+
+    /// What each given price is for, if it applies to nothing.
+    pub fn unused_prices(&self) -> &[String] {
+        &self.unused_prices
     }
 
     pub(crate) fn has_assumed_price(&self) -> bool {

@@ -23,6 +23,8 @@ pub struct Report {
     pub(crate) spend: Spend,
     pub(crate) saving: Saving,
     pub(crate) prices: Vec<Rate>,
+    #[serde(skip)]
+    pub(crate) unused_prices: Vec<String>,
     pub(crate) scan_cost: ScanCost,
     pub(crate) growth: Growth,
     /// When the scans that growth is measured from began.

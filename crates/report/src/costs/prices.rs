@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use chkscan_core::{Class, Judgement, Requests, Verdict, path};
+use chkscan_core::{Class, FileId, Judgement, Requests, Tally, Verdict, path};
+use roaring::RoaringBitmap;
 use serde::Serialize;
 
 const GIB: f64 = (1u64 << 30) as f64;
@@ -54,6 +55,14 @@ pub(crate) struct Bill<'a> {
     tiered_bytes: u64,
 }
 
+impl Price {
+    fn subject(&self) -> String {
+        let place =
+            if self.folder.is_empty() { "all storage".into() } else { path::display(&self.folder) };
+        self.class.map_or(place.to_string(), |class| format!("{} in {place}", class.name()))
+    }
+}
+
 impl Usage {
     fn bytes(&mut self, basis: Basis) -> &mut [u64; Verdict::ALL.len()] {
         let known = self.0.iter().position(|(other, _)| *other == basis);
@@ -62,6 +71,25 @@ impl Usage {
             self.0.len() - 1
         });
         &mut self.0[position].1
+    }
+
+    fn count(
+        &mut self,
+        judgement: &Judgement<'_>,
+        prices: &[Price],
+        files: impl IntoIterator<Item = FileId>,
+    ) {
+        let tree = &judgement.facts.tree;
+        let mut files = tree.files(files).peekable();
+        while let Some(run) = files.peek().map(|(_, folder, file)| (*folder, file.class)) {
+            let bytes = self.bytes(basis(prices, tree.folders()[run.0].path(), run.1));
+            while let Some((id, _, file)) =
+                files.next_if(|(_, folder, file)| (*folder, file.class) == run)
+            {
+                let sum = &mut bytes[judgement.verdict(id) as usize];
+                *sum = sum.saturating_add(Tally::of(&file).raw_bytes);
+            }
+        }
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
@@ -83,20 +111,22 @@ impl<'a> Bill<'a> {
         let no_job = judgement.jobs().len();
         let mut usage = vec![Usage::default(); no_job + 1];
         for (position, folder) in judgement.facts.tree.folders().iter().enumerate() {
-            let usage = &mut usage[judgement.main_job_of_folder(position).unwrap_or(no_job)];
-            let mut files = folder.files().peekable();
-            while let Some(class) = files.peek().map(|(_, file)| file.class) {
-                let bytes = usage.bytes(basis(prices, folder.path(), class));
-                while let Some((id, file)) = files.next_if(|(_, file)| file.class == class) {
-                    let sum = &mut bytes[judgement.verdict(id) as usize];
-                    *sum = sum.saturating_add(file.size.saturating_mul(file.replicas.into()));
-                }
-            }
+            usage[judgement.main_job_of_folder(position).unwrap_or(no_job)].count(
+                judgement,
+                prices,
+                folder.ids(),
+            );
         }
         let tiered =
             usage.iter().flat_map(|it| &it.0).filter(|(basis, _)| *basis == Basis::S3Tiers);
         let tiered_bytes = sum(&Vec::from_iter(tiered.map(|(_, bytes)| sum(bytes))));
         Self { prices, usage, tiered_bytes }
+    }
+
+    pub(crate) fn usage_of(&self, judgement: &Judgement<'_>, files: &RoaringBitmap) -> Usage {
+        let mut usage = Usage::default();
+        usage.count(judgement, self.prices, files);
+        usage
     }
 
     /// The tiers are averaged, so that the parts add up to the whole.
@@ -138,18 +168,22 @@ impl<'a> Bill<'a> {
         bytes as f64 / GIB * self.per_gib(basis(self.prices, folder, Class::STANDARD))
     }
 
+    pub(crate) fn unused_prices(&self) -> Vec<String> {
+        let is_used = |nth| {
+            self.usage.iter().flat_map(|it| &it.0).any(|(basis, _)| *basis == Basis::Given(nth))
+        };
+        self.prices
+            .iter()
+            .enumerate()
+            .filter(|&(nth, _)| !is_used(nth))
+            .map(|(_, price)| price.subject())
+            .collect()
+    }
+
     pub(crate) fn rates(&self, usage: &Usage) -> Vec<Rate> {
         let rate = |(basis, bytes): (Basis, [u64; 5])| {
             let applies_to = match basis {
-                Basis::Given(position) => {
-                    let Price { folder, class, .. } = &self.prices[position];
-                    let place = if folder.is_empty() {
-                        "all storage".into()
-                    } else {
-                        path::display(folder)
-                    };
-                    class.map_or(place.to_string(), |class| format!("{} in {place}", class.name()))
-                }
+                Basis::Given(position) => self.prices[position].subject(),
                 Basis::S3Tiers => "S3 Standard, at its list price in us-east-1".into(),
                 Basis::Guess { is_s3: true, class } => {
                     format!("S3 {}, priced as Standard", class.name())

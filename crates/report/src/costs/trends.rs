@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chkscan_core::{Time, Verdict, path};
+use chkscan_core::{Checkpoint, Time, Verdict, path};
 use chkscan_index::{Census, Error, History, JobCensus};
 use foldhash::HashMap;
 
@@ -80,6 +80,7 @@ impl Trends {
             is_partial |= month.iter().any(|it| it.started == started && it.is_partial);
             month.retain(|it| it.started < started);
             month.iter().for_each(|census| trends.note(census));
+            month.retain(|it| trends.is_comparable(it.is_partial));
             for (baseline, cutoff) in trends.baselines.iter_mut().zip(cutoffs) {
                 *baseline =
                     month.iter().rfind(|it| it.started <= cutoff).cloned().or(baseline.take());
@@ -87,6 +88,11 @@ impl Trends {
         }
         trends.note(&Census { is_partial, ..trends.now.clone() });
         Ok(trends)
+    }
+
+    /// An incomplete scan may have missed bytes, so it is compared only with one that is too.
+    fn is_comparable(&self, is_partial: bool) -> bool {
+        !is_partial || self.now.is_partial
     }
 
     fn note(&mut self, census: &Census) {
@@ -98,7 +104,9 @@ impl Trends {
             incomplete: census.is_partial,
             bytes: std::array::from_fn(sum),
         });
-        if census.started < self.now.started.minus(30 * DAY + SLACK) {
+        if census.started < self.now.started.minus(30 * DAY + SLACK)
+            || !self.is_comparable(census.is_partial)
+        {
             return;
         }
         let mut then = census.jobs.iter().peekable();
@@ -176,8 +184,22 @@ impl Trends {
         is_steady.then_some(climb)
     }
 
+    /// The median time between a job's checkpoints, which must be newest first. A savepoint or a
+    /// failed checkpoint uses up an id, but a wide gap in the ids is another run.
+    pub(crate) fn spacing(&self, folder: &[u8], checkpoints: &[&Checkpoint]) -> Option<Duration> {
+        const WIDEST_GAP: u64 = 10;
+        let pairs = checkpoints.windows(2).filter(|pair| {
+            (1..=WIDEST_GAP).contains(&pair[0].outline.id.wrapping_sub(pair[1].outline.id))
+        });
+        let mut gaps = Vec::from_iter(
+            pairs.map(|pair| pair[1].version.modified.age_at(pair[0].version.modified)),
+        );
+        gaps.sort_unstable();
+        gaps.get(gaps.len().saturating_sub(1) / 2).copied().or_else(|| self.pace(folder))
+    }
+
     /// The time for each checkpoint id that the job has used up since the last scan.
-    pub(crate) fn spacing(&self, folder: &[u8]) -> Option<Duration> {
+    fn pace(&self, folder: &[u8]) -> Option<Duration> {
         let (now, then) = (self.now.job(folder)?, self.baselines[0].as_ref()?.job(folder)?);
         let seconds = now
             .checkpoint_seconds
@@ -190,9 +212,13 @@ impl Trends {
     /// The growth per day, from the oldest scan of the last 30 days, or else the last before.
     pub(crate) fn bytes_per_day(&self) -> Option<f64> {
         let (now, earlier) = self.points.split_last()?;
-        let recent =
-            earlier.iter().find(|it| it.started.0 >= now.started.0.minus(30 * DAY + SLACK));
-        let then = recent.or(earlier.last())?;
+        // Hours say little of the pace of days.
+        let mut earlier = earlier.iter().filter(|it| {
+            self.is_comparable(it.incomplete) && it.started.0 <= now.started.0.minus(DAY - SLACK)
+        });
+        let last = earlier.clone().next_back();
+        let then =
+            earlier.find(|it| it.started.0 >= now.started.0.minus(30 * DAY + SLACK)).or(last)?;
         let total = |point: &Point| point.bytes.iter().map(|&bytes| bytes as f64).sum::<f64>();
         Some(
             (total(now) - total(then)) / then.started.0.age_at(now.started.0).div_duration_f64(DAY),

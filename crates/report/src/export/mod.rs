@@ -26,7 +26,8 @@ pub struct Export<'a>(Rows<'a>);
 
 impl<'a> Export<'a> {
     pub fn new(selection: &Selection<'a>) -> Result<Self, Unfit> {
-        Rows::new(selection.judgement, &selection.files(), Format::JsonLines).map(Self)
+        Rows::new(selection.judgement, &selection.files(), |path| Format::JsonLines.check(path))
+            .map(Self)
     }
 
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {

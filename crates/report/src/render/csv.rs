@@ -66,11 +66,16 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             .chain(figures(&job.spend, job.growth))
             .chain(DETAILS.iter().map(|(_, cell)| cell(job).unwrap_or_default())))?;
     }
-    if report.outside_jobs.total.files > 0 {
+    // It also takes the growth of the jobs that are gone.
+    let of_jobs =
+        |nth: usize| report.jobs.iter().filter_map(|it| it.growth.into_array()[nth]).sum::<i64>();
+    let rest: [_; 3] =
+        std::array::from_fn(|nth| report.growth.into_array()[nth].map(|all| all - of_jobs(nth)));
+    if report.outside_jobs.total.files > 0 || rest.iter().flatten().any(|&bytes| bytes != 0) {
         let names = NAMES
             .iter()
             .map(|(name, _)| if matches!(*name, "job" | "group") { NO_JOB } else { "" }.to_owned());
-        add(&mut names.chain(figures(&report.outside_jobs, Growth::default())))?;
+        add(&mut names.chain(figures(&report.outside_jobs, Periods::from_array(rest))))?;
     }
     out.write_all(&csv.into_inner().map_err(|error| error.into_error())?)
 }

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use super::Section;
 use crate::costs::Report;
 use crate::costs::model::{Change, Job, Kind, Moment, Spend};
-use crate::groups::NO_JOB;
 use crate::text::{self, grouped, money, printable, signed_bytes};
 
 const EXAMPLES_SHOWN: usize = 100;
@@ -29,13 +28,8 @@ struct Page<'a> {
 }
 
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let changes = [
-        ("Grew most", &report.top_growers[..]),
-        ("Appeared", &report.appeared),
-        ("Went", &report.went),
-    ];
-    let changes = changes.into_iter().filter(|(_, all)| !all.is_empty()).collect();
-    Page { report, sections: report.sections(), changes, data: data(report) }.write_into(out)
+    Page { report, sections: report.sections(), changes: report.changes(), data: data(report) }
+        .write_into(out)
 }
 
 /// `report.js` names the fields of each row, in this order.
@@ -117,7 +111,7 @@ fn data(report: &Report) -> Value {
         "parents": Value::from_iter(parents.into_iter().map(|(parent, _)| printable(parent))),
         "jobs": rows,
         "groups": Value::from_iter(report.groups.iter().map(group)),
-        "noJob": groups.get(NO_JOB),
+        "days": report.compared_with.into_array().map(|it| age(it).map(|seconds| (seconds + 43_200) / 86_400)),
         "trend": Value::from_iter(report.trend.iter().map(|it| json!([it.started.0.0, it.incomplete, it.bytes]))),
         "quota": report.quota.as_ref().map(|it| it.bytes as f64 * report.spend.total.bytes as f64 / it.used_bytes.max(1) as f64),
     })

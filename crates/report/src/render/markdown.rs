@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use chkscan_core::Verdict;
 
 use crate::costs::Report;
-use crate::costs::model::Change;
 use crate::text::{self, count, grouped, money, signed_bytes};
 
 const GROUPS_SHOWN: usize = 8;
@@ -18,23 +17,20 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     writeln!(out, "# Checkpoint storage: {}\n", inert(&report.subject()))?;
     write_headlines(report, out)?;
-    write_tables(report, out)?;
-
-    let changes = [
-        ("Grew most", &report.top_growers),
-        ("Appeared", &report.appeared),
-        ("Went", &report.went),
-    ];
-    for (title, changes) in changes.into_iter().filter(|(_, changes)| !changes.is_empty()) {
-        writeln!(out, "\n**{title}** since the last scan\n")?;
-        let line = |it: &Change| format!("{}: {}", inert(&it.folder), signed_bytes(it.bytes));
-        write_examples(changes, line, out)?;
-    }
     for section in report.sections() {
         writeln!(out, "\n**{}**: {}\n", section.kind.title(), section.extent)?;
         write_examples(
             section.findings,
             |it| format!("{}: {}", inert(&it.path), inert(&it.message)),
+            out,
+        )?;
+    }
+    write_tables(report, out)?;
+    for (title, changes) in report.changes() {
+        writeln!(out, "\n**{title}** since the last scan\n")?;
+        write_examples(
+            changes,
+            |it| format!("{}: {}", inert(&it.folder), signed_bytes(it.bytes)),
             out,
         )?;
     }
@@ -69,7 +65,7 @@ fn write_headlines(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             size(Verdict::Unproven)
         )?;
     }
-    writeln!(out, ".")?;
+    writeln!(out, "{}.", report.saving_caveat())?;
     let growths = Vec::from_iter(
         report.growths().into_iter().map(|(period, bytes)| format!("{bytes} {period}")),
     );
@@ -95,9 +91,10 @@ fn write_tables(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             money(it.monthly_cost)
         )?;
     }
-    let groups = report.groups.iter().map(|it| (&it.name, &it.spend, it.growth));
-    let jobs =
-        report.jobs.iter().map(|it| (it.name.as_ref().unwrap_or(&it.folder), &it.spend, it.growth));
+    let groups = report.groups.iter().map(|it| (it.name.clone(), &it.spend, it.growth));
+    let jobs = report.jobs.iter().map(|it| {
+        (format!("{} {}", it.name.as_ref().unwrap_or(&it.group), it.id), &it.spend, it.growth)
+    });
     for (title, rows, most) in
         [("Group", Vec::from_iter(groups), GROUPS_SHOWN), ("Job", jobs.collect(), JOBS_SHOWN)]
     {
@@ -138,7 +135,7 @@ fn write_examples<T>(
     Ok(())
 }
 
-/// With no character left that could start markup, a link or a mention.
+/// With no character left that could start markup or a mention.
 fn inert(text: &str) -> String {
     let (text, mut escaped) = (text::printable(text), String::new());
     let mut before = ' ';

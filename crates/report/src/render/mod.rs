@@ -8,7 +8,7 @@ mod prometheus;
 use std::io::{self, Write};
 
 use crate::costs::Report;
-use crate::costs::model::{Finding, Kind};
+use crate::costs::model::{Change, Finding, Kind};
 use crate::text::{self, count, money, signed_bytes};
 use crate::write_json;
 
@@ -95,12 +95,27 @@ impl Report {
         periods.filter_map(describe).collect()
     }
 
+    /// Each kind of change since the last scan that there is any of.
+    fn changes(&self) -> Vec<(&'static str, &[Change])> {
+        let all = [
+            ("Grew most", &self.top_growers[..]),
+            ("Appeared", &self.appeared),
+            ("Went", &self.went),
+        ];
+        all.into_iter().filter(|(_, changes)| !changes.is_empty()).collect()
+    }
+
+    /// What stands between deleting and saving.
+    fn saving_caveat(&self) -> &'static str {
+        if self.count(Kind::VersionedBucket) > 0 { ", once old versions expire" } else { "" }
+    }
+
     fn quota_outlook(&self) -> Option<String> {
         let quota = self.quota.as_ref()?;
         let outlook = match quota.days_until_full {
             _ if quota.used_bytes >= quota.bytes => "it is full".into(),
             Some(days) => format!("full in {} at this pace", count(days, "day")),
-            None => "no growth is known".to_owned(),
+            None => "it is not growing, or there is no earlier day to compare with".to_owned(),
         };
         Some(format!(
             "{} of {} used; {outlook}",

@@ -20,7 +20,7 @@ use crate::error::Error;
 use crate::options::Options;
 use crate::remote::throttle::{Failure, Retry, Throttle};
 use crate::remote::{Backend, Page, Query};
-use crate::store::Part;
+use crate::store::{Part, Removed};
 
 const DEFAULT_CONCURRENCY: usize = 256;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -34,7 +34,7 @@ const MAX_ERROR_BYTES: u64 = 1 << 20;
 pub(crate) struct Client<S> {
     pub(super) service: S,
     http: HttpClient,
-    throttle: Throttle,
+    pub(super) throttle: Throttle,
     lists_ranges: OnceCell<bool>,
     lists: AtomicU64,
     reads: AtomicU64,
@@ -88,34 +88,47 @@ impl<S: Service> Client<S> {
                 return Err(self.refusal(response).await);
             }
             let body = self.whole_body(response, MAX_PAGE_BYTES).await?;
-            read(&body).map_err(|flaw| match ErrorReply::read(&body) {
-                error if error.code.is_empty() => self.context().malformed(flaw),
-                error => self.context().refusal(StatusCode::OK, &error),
-            })
+            read(&body).map_err(|flaw| self.flawed(&body, flaw))
         };
         self.throttle.run(attempt).await
     }
 
-    fn context(&self) -> Context {
+    /// For a 200 that is not the document that was asked for.
+    pub(super) fn flawed(&self, body: &[u8], flaw: Flaw) -> Failure {
+        match ErrorReply::read(body) {
+            error if error.code.is_empty() => self.context().malformed(flaw),
+            error => self.context().refusal(StatusCode::OK, &error),
+        }
+    }
+
+    pub(super) fn context(&self) -> Context {
         Context { url: self.service.bucket_url(), advice: S::ADVICE }
     }
 
-    fn url_of(&self, key: &[u8]) -> Result<String, Failure> {
+    pub(super) fn url_of(&self, key: &[u8]) -> Result<String, Failure> {
         // URL handling would resolve these segments, and reach another object.
         if key.split(|&byte| byte == b'/').any(|segment| segment == b"." || segment == b"..") {
-            let cause = "a key with a `.` or `..` segment cannot be fetched";
+            let cause = "a key with a `.` or `..` segment cannot be fetched or deleted";
             return Err(Failure::lasting(Error::other(cause)));
         }
         Ok(format!("{}/{}", self.service.bucket_url(), percent_encode(key, IN_PATH)))
     }
 
-    async fn send(&self, request: Builder, body: Bytes) -> Result<HttpResponse, Failure> {
+    pub(super) async fn send(
+        &self,
+        request: Builder,
+        body: Bytes,
+    ) -> Result<HttpResponse, Failure> {
         let mut request = request.body(body.into()).map_err(|_| S::ADVICE.unsendable())?;
         self.service.authorize(&mut request).await?;
         self.http.execute(request).await.map_err(|error| self.context().transport(&error))
     }
 
-    async fn whole_body(&self, response: HttpResponse, at_most: u64) -> Result<Vec<u8>, Failure> {
+    pub(super) async fn whole_body(
+        &self,
+        response: HttpResponse,
+        at_most: u64,
+    ) -> Result<Vec<u8>, Failure> {
         let too_large = || Failure::lasting(Error::too_large(at_most));
         if announced_len(&response) > at_most {
             return Err(too_large());
@@ -139,7 +152,7 @@ impl<S: Service> Client<S> {
         Ok(bytes)
     }
 
-    async fn refusal(&self, response: HttpResponse) -> Failure {
+    pub(super) async fn refusal(&self, response: HttpResponse) -> Failure {
         let status = response.status();
         let region = response.headers().get("x-amz-bucket-region").cloned();
         let body = self.body_up_to(response, MAX_ERROR_BYTES).await.unwrap_or_default();
@@ -194,7 +207,11 @@ impl<S: Service> Backend for Client<S> {
     async fn put(&self, key: &[u8], bytes: Bytes) -> Result<(), Error> {
         let attempt = || async {
             let request = Request::put(self.url_of(key)?).header(CONTENT_LENGTH, bytes.len());
-            let headers = S::PUT_HEADERS.iter();
+            // Otherwise a browser would only offer to save it.
+            let is_page = key.to_ascii_lowercase().ends_with(b".html");
+            let headers = S::PUT_HEADERS
+                .iter()
+                .chain(is_page.then_some(&("content-type", "text/html; charset=utf-8")));
             let request = headers.fold(request, |it, (name, value)| it.header(*name, *value));
             match self.send(request, bytes.clone()).await? {
                 response if response.status().is_success() => Ok(()),
@@ -210,6 +227,10 @@ impl<S: Service> Backend for Client<S> {
         };
         let parameters = Vec::from_iter(parameters.iter().map(pair)).join("&");
         self.list(key, &parameters, |body| Ok(body.to_vec())).await
+    }
+
+    async fn remove(&self, keys: &[&[u8]], _: bool) -> Vec<Result<Removed, Error>> {
+        self.delete(keys).await
     }
 
     fn requests(&self) -> Option<(u64, u64)> {

@@ -8,6 +8,7 @@
 
 pub(crate) mod azure;
 mod client;
+mod delete;
 mod failure;
 pub(crate) mod gcs;
 pub(crate) mod s3;
@@ -35,6 +36,8 @@ const IN_PATH: &AsciiSet = &IN_QUERY.remove(b'/');
 /// One bucket of one kind of store.
 pub(crate) trait Service: Send + Sync + Sized + 'static {
     const ADVICE: Advice;
+    /// Whether it takes S3's `DeleteObjects`.
+    const DELETES_IN_BULK: bool = false;
     /// What an upload needs beyond its length.
     const PUT_HEADERS: &[(&str, &str)] = &[];
 

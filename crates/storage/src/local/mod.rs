@@ -1,5 +1,6 @@
 //! Local folders and mounts. Links are never followed.
 
+mod remove;
 mod replace;
 mod stamps;
 mod walk;
@@ -14,8 +15,9 @@ use bytes::Bytes;
 use rustix::fs::{Mode, OFlags};
 
 use crate::error::Error;
-use crate::store::{Listing, OnRead, Part, Sink, Store, now};
+use crate::store::{Disposal, Doomed, Listing, OnRead, Part, Removed, Sink, Store, now};
 
+pub use remove::restore;
 pub use replace::Replacement;
 
 pub(crate) struct Local {
@@ -48,6 +50,14 @@ impl Store for Local {
         let replacement = Replacement::start(OsStr::from_bytes(path).as_ref())?;
         replacement.file().write_all(&bytes)?;
         Ok(replacement.finish()?)
+    }
+
+    fn remove(&self, files: &[Doomed], disposal: &Disposal) -> Vec<Result<Removed, Error>> {
+        remove::files(files, disposal)
+    }
+
+    fn remove_folder(&self, folder: &[u8]) -> Result<Removed, Error> {
+        remove::folder(folder)
     }
 }
 

@@ -15,7 +15,9 @@ use tokio::task::JoinError;
 
 use crate::error::Error;
 use crate::location::split_name;
-use crate::store::{Entry, EntryKind, Listing, OnRead, Part, Sink, Store, now};
+use crate::store::{
+    Disposal, Doomed, Entry, EntryKind, Listing, OnRead, Part, Removed, Sink, Store, now,
+};
 
 pub(crate) use page::{Object, Page, Query};
 
@@ -46,6 +48,13 @@ pub(crate) trait Backend: Send + Sync + 'static {
     fn get(&self, key: &[u8], part: Part) -> impl Future<Output = Result<Vec<u8>, Error>> + Send;
 
     fn put(&self, key: &[u8], bytes: Bytes) -> impl Future<Output = Result<(), Error>> + Send;
+
+    /// One result for each key. A key that ends in `/` is a folder, which goes only if it is empty.
+    fn remove(
+        &self,
+        keys: &[&[u8]],
+        use_trash: bool,
+    ) -> impl Future<Output = Vec<Result<Removed, Error>>>;
 
     fn query(
         &self,
@@ -118,6 +127,18 @@ impl<B: Backend> Store for Remote<B> {
 
     fn requests(&self, _: &[u8]) -> Option<(u64, u64)> {
         self.backend.requests()
+    }
+
+    fn remove(&self, files: &[Doomed], disposal: &Disposal) -> Vec<Result<Removed, Error>> {
+        if let Disposal::Quarantine(_) = disposal {
+            return vec![Err(Error::usage("only local files can be quarantined")); files.len()];
+        }
+        let keys = Vec::from_iter(files.iter().map(|file| &file.path[self.top.len()..]));
+        self.runtime.block_on(self.backend.remove(&keys, *disposal == Disposal::Usual))
+    }
+
+    fn remove_folder(&self, folder: &[u8]) -> Result<Removed, Error> {
+        self.runtime.block_on(self.backend.remove(&[&folder[self.top.len()..]], false)).remove(0)
     }
 
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {

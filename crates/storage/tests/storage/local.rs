@@ -47,3 +47,32 @@ fn nesting_past_the_limit_is_refused() {
     let error = list(&Storage::new(options(Vec::new())), &under(&base)).unwrap_err();
     assert!(error.to_string().contains("folders deep"), "{error}");
 }
+
+#[test]
+fn a_file_is_not_removed_through_a_link_or_once_it_has_changed() {
+    use chkscan_storage::{Disposal, Doomed, Removed, Store};
+    let scratch = tempfile::tempdir().unwrap();
+    let base = scratch.path().canonicalize().unwrap();
+    let mut tree = chkscan_testkit::Tree::default();
+    tree.add("real/deep/file", 3, chkscan_testkit::DAY);
+    tree.write_to(&base).unwrap();
+    std::os::unix::fs::symlink(base.join("real"), base.join("link")).unwrap();
+
+    let (storage, modified) = (
+        Storage::new(options(Vec::new())),
+        tree.objects["real/deep/file"].timestamp().as_millisecond(),
+    );
+    let remove = |path: &str, size, modified| {
+        let path = base.join(path).display().to_string().into();
+        storage.remove(&[Doomed { path, size, modified }], &Disposal::Usual).remove(0).ok()
+    };
+    assert_eq!(remove("link/deep/file", 3, modified), None);
+    assert_eq!(remove("real/deep/file", 4, modified), None);
+    assert_eq!(remove("real/deep/file", 3, modified + 1), None);
+    assert_eq!(
+        storage.remove_folder(format!("{}/real/", base.display()).as_bytes()).ok(),
+        Some(Removed::Absent)
+    );
+    assert_eq!(remove("real/deep/file", 3, modified), Some(Removed::Deleted));
+    assert_eq!(remove("real/deep/file", 3, modified), Some(Removed::Absent));
+}

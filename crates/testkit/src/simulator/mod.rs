@@ -2,6 +2,7 @@
 //! short pages, odd keys, faults, and a tree that changes between two calls. It lists as S3 and
 //! GCS do, or as Azure if asked so, and checks no signature.
 
+mod deleting;
 mod listing;
 mod server;
 mod xml;
@@ -39,6 +40,7 @@ pub(crate) fn environment(endpoint: &str) -> Vec<(&'static str, String)> {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub bucket: &'static str,
+    /// Also for a `DeleteObjects`.
     pub list_delay: Duration,
     pub get_delay: Duration,
     pub page_size: usize,
@@ -92,6 +94,11 @@ pub enum Call<'a> {
         key: &'a str,
     },
     Put {
+        key: &'a str,
+    },
+    /// A whole `DeleteObjects`. Each of its keys is then a call of its own.
+    DeleteMany,
+    Delete {
         key: &'a str,
     },
     /// For `versioning`, `versions`, `uploads`, `uploadId` or `lifecycle`. It has none of them.

@@ -19,7 +19,7 @@ use percent_encoding::percent_decode_str;
 use tokio::net::TcpSocket;
 
 use super::listing::Query;
-use super::{Action, Call, Settings, State, xml};
+use super::{Action, Call, Settings, State, deleting, xml};
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
 
@@ -127,6 +127,8 @@ fn answer(state: &mut State, key: &str, request: &Request<Bytes>) -> Response<Bo
     let mut query = Query::parse(request.uri().query().unwrap_or(""));
     let call = match (request.method().as_str(), key) {
         ("PUT", _) => Call::Put { key },
+        ("POST", "") => Call::DeleteMany,
+        ("DELETE", _) => Call::Delete { key },
         (_, "") => Call::List { prefix: &query.prefix },
         _ => Call::Get { key },
     };
@@ -140,6 +142,12 @@ fn answer(state: &mut State, key: &str, request: &Request<Bytes>) -> Response<Bo
         _ if matches!(call, Call::Put { .. }) => {
             state.tree.add_bytes(key, request.body().clone(), Duration::ZERO);
             reply(200, "")
+        }
+        _ if call == Call::DeleteMany => {
+            reply(200, deleting::in_bulk(state, str::from_utf8(request.body()).unwrap()))
+        }
+        _ if matches!(call, Call::Delete { .. }) => {
+            state.tree.objects.remove(key).map_or(error(404, "NoSuchKey"), |_| reply(204, ""))
         }
         _ if !key.is_empty() => object(state, key, request),
         _ if state.settings.unordered

@@ -75,6 +75,8 @@ impl Service for S3 {
         permissions: "s3:ListBucket and s3:GetObject (s3:PutObject to write, s3:DeleteObject to delete), and for some buckets --requester-pays",
     };
 
+    const DELETES_IN_BULK: bool = true;
+
     fn bucket_url(&self) -> String {
         self.own_url.clone().unwrap_or_else(|| aws_url(&self.bucket, &self.region()))
     }

@@ -36,6 +36,10 @@ impl Backend for Bucket {
         unreachable!("a listing writes nothing")
     }
 
+    async fn remove(&self, _: &[&[u8]], _: bool) -> Vec<Result<crate::Removed, Error>> {
+        unreachable!("a listing removes nothing")
+    }
+
     async fn page(&self, query: &Query<'_>) -> Result<Page, Error> {
         assert!(str::from_utf8(query.after).is_ok(), "a cut is not UTF-8");
         self.requests.fetch_add(1, Relaxed);

@@ -1,0 +1,128 @@
+//! The flags of `plan` and `apply`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use chkscan_core::{Rules, Tier};
+use clap::Args;
+
+use super::reports::PriceArgs;
+use super::values::{duration, size};
+use super::{ListFormat, StorageArgs, TargetArgs};
+
+#[derive(Args)]
+pub(crate) struct PlanArgs {
+    /// Write the plan to this file or URI; without it, only the summary is shown
+    #[arg(short, long, value_name = "PLAN")]
+    pub(crate) output: Option<PathBuf>,
+    /// Write lists for another tool in place of a plan for `apply`
+    #[arg(long, value_enum, ignore_case = true)]
+    pub(crate) format: Option<ListFormat>,
+    /// Give every job a row, not only the largest
+    #[arg(long)]
+    pub(crate) all: bool,
+    #[command(flatten)]
+    pub(crate) prices: PriceArgs,
+    #[command(flatten)]
+    pub(crate) target: TargetArgs,
+
+    #[command(flatten)]
+    pub(crate) tier: TierArgs,
+    /// Keep this checkpoint and the later ones of its job, and drop the earlier
+    #[arg(long, value_name = "CHECKPOINT", help_heading = RETENTION)]
+    pub(crate) keep_from: Vec<OsString>,
+    /// Drop this idle job, except the files that others name
+    #[arg(long, value_name = "ID", help_heading = RETENTION)]
+    pub(crate) drop_job: Vec<String>,
+    /// Delete nothing here, and keep the checkpoints in it whole
+    #[arg(long, value_name = "PATH", help_heading = RETENTION)]
+    pub(crate) protect: Vec<OsString>,
+}
+
+const RETENTION: &str = "Retention, for idle jobs and with --complete";
+
+/// A `[[group]]` table can have these too.
+#[derive(Args)]
+#[command(next_help_heading = RETENTION)]
+pub(crate) struct TierArgs {
+    /// Keep each job's N newest checkpoints that restore
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    keep_last: Option<u32>,
+    /// Keep the checkpoints that are this recent, and each job's newest
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    keep_within: Option<Duration>,
+    /// Drop jobs that have written nothing for this long, except the files that others name
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    drop_idle: Option<Duration>,
+    /// Keep the N newest savepoints that each job wrote to each folder
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    keep_last_savepoints: Option<u32>,
+    /// Keep the savepoints that are this recent, and each job's newest
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    keep_savepoints_within: Option<Duration>,
+    /// Drop savepoints of this age, even a job's newest
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    drop_savepoints_older_than: Option<Duration>,
+}
+
+impl TierArgs {
+    pub(crate) fn tier(&self) -> Tier {
+        let rules = |last: Option<u32>, keep_within, drop_after| Rules {
+            keep_last: last.map(|it| it as usize),
+            keep_within,
+            drop_after,
+        };
+        Tier {
+            checkpoints: rules(self.keep_last, self.keep_within, self.drop_idle),
+            savepoints: rules(
+                self.keep_last_savepoints,
+                self.keep_savepoints_within,
+                self.drop_savepoints_older_than,
+            ),
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct ApplyArgs {
+    /// A file that `chkscan plan` wrote
+    pub(crate) plan: OsString,
+    /// Really delete; without it, this is a dry run
+    #[arg(long)]
+    pub(crate) yes: bool,
+    /// Delete no more than this, and leave the rest for another run
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub(crate) max_bytes: Option<u64>,
+    /// Files a second, so that running jobs are not throttled; 0 for no limit
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    pub(crate) rate: u32,
+    /// Append a JSON line for each deletion to this file; - for stdout [default: PLAN.log]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) log: Option<PathBuf>,
+    /// Move local files to this folder, on the same file system and outside the roots
+    #[arg(long, value_name = "DIR")]
+    pub(crate) quarantine: Option<OsString>,
+    /// Move the plan's files back from the --quarantine folder
+    #[arg(long, requires = "quarantine")]
+    pub(crate) restore: bool,
+    /// Delete on HDFS even if the cluster has a trash
+    #[arg(long)]
+    pub(crate) skip_trash: bool,
+    /// Give every job a row, not only the largest
+    #[arg(long)]
+    pub(crate) all: bool,
+    /// Spare the new scan the _metadata files that this index has read; it is not updated
+    #[arg(long, value_name = "FILE")]
+    pub(crate) index: Option<OsString>,
+    /// Ask this cluster too, beside those of the plan
+    #[arg(long, value_name = "URL")]
+    pub(crate) flink_rest: Vec<String>,
+    /// Go on although this job cannot be read or has no checkpoint yet, beside those of the plan
+    #[arg(long, value_name = "FOLDER")]
+    pub(crate) accept_unreadable: Vec<OsString>,
+    #[command(flatten)]
+    pub(crate) prices: PriceArgs,
+    #[command(flatten)]
+    pub(crate) storage: StorageArgs,
+}

@@ -1,0 +1,82 @@
+use std::os::unix::ffi::OsStrExt;
+
+use chkscan_plan::{Choice, Plan};
+use chkscan_report::list::List;
+use chkscan_report::savings;
+use chkscan_report::text::{shell_word, shown};
+
+use crate::args::cleanup::PlanArgs;
+use crate::config::Tables;
+use crate::exit::{Done, Failure, say};
+use crate::lists::ListOutput;
+use crate::options::{Options, prices, retention};
+use crate::output::Output;
+use crate::target::{self, Rigour};
+
+const JOBS_SHOWN: usize = 25;
+
+pub(crate) fn run(args: PlanArgs, tables: &Tables) -> Result<Done, Failure> {
+    let options = Options::new(&args.target, tables)?;
+    retention::check(&args, tables, &options)?;
+    let (given, prices) = (args.output.as_deref(), prices(&args.prices, tables, &options.reach)?);
+    let lists = args.format.map(|format| ListOutput::new(format, given, &options)).transpose()?;
+    let file = given
+        .filter(|_| lists.is_none())
+        .map(|file| Output::new(Some(file), &options))
+        .transpose()?;
+    let takes_stdout =
+        lists.as_ref().is_some_and(ListOutput::is_stdout) || matches!(file, Some(Output::Stdout));
+
+    target::with_selection(&options, Rigour::Losses, |selection| {
+        let (judgement, retention) =
+            (selection.judgement, retention::resolve(&args, tables, &options, selection)?);
+        let choice = Choice::new(
+            judgement,
+            &retention,
+            |job, _| selection.includes(Some(job)),
+            &selection.files(),
+        );
+        let kept = checked(&choice)?;
+        if let Some(output) = &file {
+            let plan = Plan::new(&choice, &retention).map_err(Failure::stopped)?;
+            output.write_data(|out| plan.write(out))?;
+        }
+        let summarize = |out: &mut dyn std::io::Write| {
+            savings::write(&choice, &prices, rows(args.all), out)?;
+            writeln!(
+                out,
+                "Checked: each checkpoint and savepoint that stays ({kept}) keeps every file that it has."
+            )
+        };
+        if let Some(lists) = &lists {
+            lists.write(List::of_plan(&choice, lists.kind))?;
+        }
+        if takes_stdout { Output::Stderr } else { Output::Stdout }.write(summarize)?;
+        target::say_unproven(selection);
+        match given.filter(|_| file.as_ref().is_some_and(Output::is_file)) {
+            Some(plan) => say(format_args!(
+                "For a dry run, and with --yes to delete: chkscan apply {}",
+                shell_word(plan.as_os_str().as_bytes())
+            )),
+            None if given.is_none() && lists.is_none() => {
+                say("To write this plan for `chkscan apply`, add -o PLAN.")
+            }
+            None => {}
+        }
+        Ok(target::warn_of_doubts(selection))
+    })
+}
+
+pub(super) fn rows(all: bool) -> usize {
+    if all { usize::MAX } else { JOBS_SHOWN }
+}
+
+/// Returns how many checkpoints stay, all of them untouched.
+pub(super) fn checked(choice: &Choice<'_>) -> Result<usize, Failure> {
+    choice.check().map_err(|harmed| {
+        Failure::stopped(format!(
+            "{} would lose a file, so nothing is done; please report this",
+            shown(&harmed.folder)
+        ))
+    })
+}

@@ -1,0 +1,70 @@
+//! What can go once some checkpoints have.
+
+use foldhash::HashSet;
+use roaring::{MultiOps, RoaringBitmap};
+
+use super::{Dropped, Retention};
+use crate::facts::Checkpoint;
+use crate::jobs::{JobId, JobState};
+use crate::judgement::Judgement;
+use crate::name::Name;
+use crate::tree::FileId;
+use crate::verdict::{Reason, Verdict};
+
+impl Judgement<'_> {
+    /// The orphans, and what only `dropped` need. Their `_metadata` files are not among them, and
+    /// must go first.
+    pub fn deletable(&self, dropped: &[Dropped<'_>], retention: &Retention) -> RoaringBitmap {
+        let mut files = self.files_with(Verdict::Orphan);
+        if !dropped.is_empty() {
+            files |= self.freed_by(dropped);
+        }
+        let tree = &self.facts.tree;
+        for folder in &retention.protected {
+            tree.folders_under(folder).iter().for_each(|it| _ = files.remove_range(it.ids()));
+            folder.strip_suffix(b"/").and_then(|file| tree.find(file)).map(|id| files.remove(id));
+        }
+        files
+    }
+
+    fn freed_by(&self, dropped: &[Dropped<'_>]) -> RoaringBitmap {
+        let (facts, policy) = (self.facts, self.policy);
+        let gone: HashSet<_> = dropped.iter().map(|it| std::ptr::from_ref(it.checkpoint)).collect();
+        let stays = |it: &Checkpoint| !gone.contains(&std::ptr::from_ref(it));
+        let kept: RoaringBitmap =
+            facts.checkpoints.iter().filter(|it| stays(it)).map(|it| &it.references.files).union();
+        let mentioned: RoaringBitmap = facts.records.iter().map(|it| &it.mentions.files).union();
+        let named: RoaringBitmap = dropped.iter().map(|it| &it.checkpoint.references.files).union();
+        let released = named - kept - mentioned;
+        let meant: RoaringBitmap =
+            dropped.iter().map(|it| it.checkpoint.references.resolved()).union();
+
+        // Each is judged as if nothing named it. Only by being named does a file outside Flink's
+        // usual folders, or in `taskowned/`, show that it is ordinary state.
+        let is_idle =
+            |job: Option<JobId>| job.is_none_or(|id| self.jobs()[id].state() == JobState::Idle);
+        let released = facts.tree.files(released).filter(|(id, folder, file)| {
+            match self.reason_if_unnamed(*folder, file) {
+                Reason::NotState | Reason::TaskOwned => {
+                    meant.contains(*id)
+                        && matches!(file.name, Name::Uuid(_))
+                        && file.modified < facts.started.minus(policy.grace)
+                        && is_idle(self.job_of_folder(*folder))
+                }
+                reason => reason.verdict(policy.complete) == Verdict::Orphan,
+            }
+        });
+        let mut freed: RoaringBitmap = released.map(|(id, _, _)| id).collect();
+
+        // With a job's last checkpoint goes the state that could hide references to `taskowned/`.
+        let is_emptied = |job: &JobId| {
+            !self.jobs()[*job].checkpoints.iter().any(|&at| stays(&facts.checkpoints[at]))
+        };
+        let emptied: HashSet<JobId> = dropped.iter().map(|it| it.job).filter(is_emptied).collect();
+        let inside = self.files_in(|folder| {
+            self.main_job_of_folder(folder).is_some_and(|job| emptied.contains(&job))
+        });
+        freed.extend(inside.iter().filter(|&id: &FileId| self.reason(id) == Reason::TaskOwned));
+        freed
+    }
+}

@@ -1,0 +1,196 @@
+//! Which checkpoints can be dropped. These are the retention rules of `docs/cleanup.md`; what that
+//! frees is in `freed.rs`.
+
+mod freed;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::facts::Checkpoint;
+use crate::integrity::Health;
+use crate::jobs::{JobId, JobState};
+use crate::judgement::Judgement;
+use crate::{layout, path};
+
+/// For a job's checkpoints, or for the savepoints that one job wrote to one folder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rules {
+    pub keep_last: Option<usize>,
+    pub keep_within: Option<Duration>,
+    /// All of them go after this long without a write, whatever `keep_last` says.
+    pub drop_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tier {
+    pub checkpoints: Rules,
+    pub savepoints: Rules,
+}
+
+/// What the user decides, beyond a [`crate::Policy`]. All paths are folders.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Retention {
+    pub general: Tier,
+    /// The jobs that have rules of their own in place of those.
+    pub tiers: BTreeMap<Vec<u8>, Tier>,
+    /// Checkpoints that stay with all later ones of their job, while the earlier ones go.
+    pub keep_from: Vec<Vec<u8>>,
+    pub drop_jobs: Vec<Vec<u8>>,
+    /// Nothing in these goes. Each also stands for the file of its name.
+    pub protected: Vec<Vec<u8>>,
+}
+
+/// The rule by which a checkpoint goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropRule {
+    /// No keep rule keeps it.
+    Superseded,
+    Abandoned,
+    ByName,
+}
+
+impl DropRule {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Superseded => "superseded",
+            Self::Abandoned => "abandoned",
+            Self::ByName => "dropped-job",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dropped<'a> {
+    pub job: JobId,
+    pub checkpoint: &'a Checkpoint,
+    pub rule: DropRule,
+}
+
+impl Retention {
+    /// Whether it can drop anything.
+    pub fn has_rules(&self) -> bool {
+        self.general != Tier::default()
+            || !self.tiers.is_empty()
+            || !self.keep_from.is_empty()
+            || !self.drop_jobs.is_empty()
+    }
+
+    pub fn protects(&self, path: &[u8]) -> bool {
+        self.protected.iter().any(|folder| path::is_in_or_is(path, folder))
+    }
+
+    fn rules(&self, job: &crate::Job) -> Rules {
+        let tier = self.tiers.get(&job.folder).unwrap_or(&self.general);
+        if job.is_savepoint { tier.savepoints } else { tier.checkpoints }
+    }
+}
+
+impl<'a> Judgement<'a> {
+    /// In path order.
+    pub fn droppable(&self, retention: &Retention) -> Vec<Dropped<'a>> {
+        // Only the user can tell that no job outside the scan was restored from them.
+        if !self.policy.complete {
+            return Vec::new();
+        }
+        let mut dropped = Vec::new();
+        for series in self.series() {
+            let mut restorable_kept = 0;
+            for &(job, checkpoint) in &series {
+                let is_newest = checkpoint.version.modified == series[0].1.version.modified;
+                match self.rule_against(job, checkpoint, retention, is_newest, restorable_kept) {
+                    Some(rule) => dropped.push(Dropped { job, checkpoint, rule }),
+                    None if Health::of(checkpoint, &self.facts.gaps(checkpoint))
+                        == Health::Whole =>
+                    {
+                        restorable_kept += 1
+                    }
+                    None => {}
+                }
+            }
+        }
+        dropped.sort_by_key(|it| &it.checkpoint.folder);
+        dropped
+    }
+
+    /// The first row that fits wins. `restorable_kept` counts the newer ones of its series.
+    fn rule_against(
+        &self,
+        id: JobId,
+        checkpoint: &Checkpoint,
+        retention: &Retention,
+        is_newest: bool,
+        restorable_kept: usize,
+    ) -> Option<DropRule> {
+        let (job, now, written) =
+            (&self.jobs()[id], self.facts.started, checkpoint.version.modified);
+        let rules = retention.rules(job);
+
+        // 1. A live job's newest may never have been committed, and Flink prunes its own.
+        if job.state() != JobState::Idle {
+            return None;
+        }
+
+        // 2. Someone has asked for it.
+        if retention.protects(&checkpoint.metadata_path()) || self.is_in_use(checkpoint) {
+            return None;
+        }
+        if rules.keep_within.is_some_and(|span| written >= now.minus(span)) {
+            return None;
+        }
+        let mut starts = retention
+            .keep_from
+            .iter()
+            .filter(|it| layout::job_of_metadata(it) == job.folder)
+            .peekable();
+        let has_start = starts.peek().is_some();
+        // If the one to start from is gone, there is no telling which came after it.
+        let start_time = |folder: &Vec<u8>| {
+            self.checkpoints_of(id).find(|it| it.folder == *folder).map(|it| it.version.modified)
+        };
+        if starts.any(|start| start_time(start).is_none_or(|start| written >= start)) {
+            return None;
+        }
+
+        // 3. The whole job goes.
+        if !job.is_savepoint && retention.drop_jobs.contains(&job.folder) {
+            return Some(DropRule::ByName);
+        }
+        if rules
+            .drop_after
+            .is_some_and(|span| job.last_write.is_some_and(|last| last < now.minus(span)))
+        {
+            return Some(DropRule::Abandoned);
+        }
+
+        // 4. The newest may be repairable, and a broken one does not take a good one's place.
+        let has_keep_rule = has_start || rules.keep_last.is_some() || rules.keep_within.is_some();
+        let is_wanted = !checkpoint.broken && restorable_kept < rules.keep_last.unwrap_or(1).max(1);
+        (has_keep_rule && !is_newest && !is_wanted).then_some(DropRule::Superseded)
+    }
+
+    /// Those that take each other's place, newest first.
+    fn series(&self) -> impl Iterator<Item = Vec<(JobId, &'a Checkpoint)>> {
+        let mut all: BTreeMap<&[u8], Vec<_>> = BTreeMap::new();
+        for (id, job) in self.jobs().iter().enumerate() {
+            let series = if job.is_savepoint {
+                layout::series_of_savepoint(&job.folder)
+            } else {
+                &job.folder
+            };
+            all.entry(series).or_default().extend(self.checkpoints_of(id).map(|it| (id, it)));
+        }
+        Vec::from_iter(all.into_values()).into_iter().map(|mut series| {
+            series.sort_by_key(|(_, it)| std::cmp::Reverse((it.version.modified, it.outline.id)));
+            series
+        })
+    }
+
+    /// Whether a job that is alive would fall back on it. The cluster may see it under another path.
+    fn is_in_use(&self, checkpoint: &Checkpoint) -> bool {
+        fn telling_part(folder: &[u8]) -> &[u8] {
+            &folder[path::parent(layout::job_of_metadata(folder)).map_or(0, <[u8]>::len)..]
+        }
+        let in_use = self.facts.surroundings.cluster_jobs.iter().flat_map(|job| job.checkpoints());
+        in_use.into_iter().any(|folder| telling_part(folder) == telling_part(&checkpoint.folder))
+    }
+}

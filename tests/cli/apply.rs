@@ -1,0 +1,354 @@
+//! `apply`: what it deletes, and each of its guards.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use chkscan_testkit::corpus::{self, Scenario};
+use chkscan_testkit::{Action, Call, DAY, MINUTE, Settings, Simulator, Tree};
+use serde_json::Value;
+
+use crate::fleet::{FILE_SIZE, Fleet};
+use crate::place::{Place, Run};
+use crate::plan::{Idle, document, plan, planned};
+
+pub(crate) fn apply(place: &Place, flags: &[&str]) -> Run {
+    place.run(&[&["apply", "plan.json", "--yes"], flags].concat())
+}
+
+fn keys(tree: &Tree) -> BTreeSet<String> {
+    tree.objects.keys().cloned().collect()
+}
+
+/// Only each job's newest checkpoint stays, with every file that Flink's own deserializer says it
+/// names. Where that one is broken, so does the newest that is not.
+pub(crate) fn check_keep_last(mut scenario: Scenario, put: impl FnOnce(&Tree) -> Place) {
+    scenario.tree.set_newest_age(8 * DAY);
+    let (mut served, mut seen, mut needed) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let name = |path: &str| path.rsplit('/').next().unwrap().to_owned();
+    for checkpoint in scenario.expected["checkpoints"].as_array().unwrap().iter().rev() {
+        let metadata = checkpoint["metadata"].as_str().unwrap();
+        let job = metadata.split("/chk-").next().unwrap();
+        let is_whole = checkpoint["missing"].as_array().unwrap().is_empty();
+        if seen.insert(job) | (is_whole && served.insert(job)) {
+            let files = checkpoint["files"].as_array().unwrap().iter();
+            let names = BTreeSet::from_iter(files.map(|file| name(file["path"].as_str().unwrap())));
+            needed.extend(
+                keys(&scenario.tree)
+                    .into_iter()
+                    .filter(|path| path == metadata || names.contains(&name(path))),
+            );
+        }
+    }
+    let place = put(&scenario.tree);
+    planned(&place, &["--keep-last", "1"]);
+    let run = apply(&place, &["--rate", "0"]);
+    assert_eq!(run.code, 0, "{}: {}", scenario.name, run.stderr);
+    assert_eq!(place.files(), needed, "{}", scenario.name);
+}
+
+#[test]
+fn on_every_corpus_tree_keep_last_leaves_each_newest_whole_and_no_garbage() {
+    corpus::scenarios().for_each(|scenario| check_keep_last(scenario, Place::disk));
+}
+
+#[test]
+fn it_deletes_on_each_object_store_whatever_the_key() {
+    for uri in [Simulator::URI, Simulator::GCS_URI, Simulator::AZURE_URI] {
+        let mut fleet = Fleet::new();
+        let jobs = [" a&b<c>+%20'\"/", "line\nbreak\u{1}/", "x//"]
+            .map(|above| Idle::add(&mut fleet, above));
+        let marker = fleet.tree.add(format!("{}/chk-1/", jobs[0].job), 0, 40 * DAY);
+        let (place, simulator) = fleet.on_s3();
+        let place = Place::new(uri.into(), place.environment);
+        let mut gone = planned(&place, &["--keep-last", "1"]);
+        assert_eq!(gone, jobs.iter().flat_map(|it| it.without(&[1, 2, 3])).collect());
+        apply(&place, &[]).prints(0, "in 18 files, and 1 empty folder");
+        gone.insert(marker);
+        assert_eq!(simulator.with_tree(|tree| keys(tree)), &keys(&fleet.tree) - &gone);
+    }
+}
+
+fn one_idle_job() -> (Fleet, Idle) {
+    let mut fleet = Fleet::new();
+    let idle = Idle::add(&mut fleet, "");
+    (fleet, idle)
+}
+
+#[test]
+fn it_is_a_dry_run_without_yes_and_logs_each_deletion_with_it() {
+    let (fleet, idle) = one_idle_job();
+    let place = fleet.on_disk();
+    let all = planned(&place, &["--keep-last", "2"]);
+    place.run(&["apply", "plan.json"]).prints(0, "drops 2 checkpoints").says("dry run");
+    let config = place.write("c.toml", "yes = true");
+    place.run(&["apply", "plan.json", "--config", &config]).fails(2, "unknown key `yes`");
+    assert_eq!(place.files(), keys(&fleet.tree));
+
+    apply(&place, &[]).prints(0, "in 4 files, and 2 empty folders");
+    let log = String::from_utf8(place.read("plan.json.log")).unwrap();
+    let logged = Vec::from_iter(
+        log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).map(|it| {
+            assert_eq!(it["action"], "deleted");
+            it["path"].as_str().unwrap()[place.root.len() + 1..].to_owned()
+        }),
+    );
+    assert_eq!(logged[..2], [idle.metadata(1), idle.metadata(2)]);
+    assert_eq!(BTreeSet::from_iter(logged[..4].to_vec()), all);
+    assert!(!Path::new(&place.path(&format!("{}/chk-1", idle.job))).exists());
+    apply(&place, &[]).prints(0, "Already gone");
+}
+
+#[test]
+fn a_plan_made_before_a_claim_deletes_nothing_that_the_new_job_needs() {
+    let (mut fleet, idle) = one_idle_job();
+    let (place, simulator) = fleet.on_s3();
+    planned(&place, &["--drop-idle", "8d"]);
+
+    // Until its first checkpoint, nothing shows what it was restored from.
+    let heir = fleet.ids.job();
+    let own = fleet.file(&heir, "shared", MINUTE);
+    simulator.with_tree(|tree| *tree = fleet.tree.clone());
+    apply(&place, &[])
+        .prints(1, "nothing to delete")
+        .says("has none yet and may have been restored from any");
+
+    fleet.checkpoint(&heir, 3, &[&idle.base, &idle.own[1], &own], MINUTE);
+    simulator.with_tree(|tree| *tree = fleet.tree.clone());
+    apply(&place, &[]).prints(0, "the new scan does not select them: 200 B in 2 files");
+    assert_eq!(
+        place.files(),
+        [idle.base, idle.own[1].clone(), own, format!("{heir}/chk-3/_metadata")].into()
+    );
+}
+
+#[test]
+fn a_new_jobs_empty_folders_hold_back_the_drops_unless_it_is_accepted() {
+    let (mut fleet, idle) = one_idle_job();
+    fleet.tree.add(format!("{}/shared/", fleet.ids.job()), 0, DAY);
+    let (place, new) = (fleet.on_disk(), fleet.ids.job());
+    planned(&place, &["--keep-last", "3"]);
+    std::fs::create_dir_all(place.path(&format!("{new}/shared"))).unwrap();
+    apply(&place, &[]).prints(1, "nothing to delete").says(&new);
+    apply(&place, &["--accept-unreadable", &new]).prints(0, "drops 1 checkpoint");
+    assert!(place.files().is_disjoint(&idle.without(&[1])));
+}
+
+#[test]
+fn what_has_changed_or_the_rules_now_keep_stays_with_its_files() {
+    let (mut fleet, idle) = one_idle_job();
+    let (other, garbage) = fleet.abandoned();
+    let (place, simulator) = fleet.on_s3();
+    planned(&place, &["--keep-last", "1"]);
+    let late = fleet.file(&other, "shared", 60 * DAY);
+    fleet.tree.add(garbage.clone(), FILE_SIZE + 1, 60 * DAY);
+    fleet.tree.objects.get_mut(&idle.metadata(1)).unwrap().modified += Duration::from_millis(1);
+    // The newest breaks, so the one before it is wanted again.
+    fleet.tree.objects.remove(&idle.own[3]);
+    simulator.with_tree(|tree| *tree = fleet.tree.clone());
+    apply(&place, &[]).prints(0, "their size or time has changed").prints(0, &garbage);
+    assert_eq!(place.files(), &keys(&fleet.tree) - &idle.without(&[2]));
+    assert!(place.files().contains(&late));
+}
+
+#[test]
+fn whatever_the_file_says_only_what_the_new_scan_selects_under_the_roots_goes() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let place = fleet.on_disk();
+    plan(&place, &[]).prints(0, "1 file");
+    let (text, outside) =
+        (String::from_utf8(place.read("plan.json")).unwrap(), place.write("outside", "precious"));
+    let time = |path| fleet.tree.objects[path].timestamp().to_string();
+    for (text, code, words) in [
+        (
+            text.replace(&running.orphan, &running.live)
+                .replace(&time(&running.orphan), &time(&running.live)),
+            0,
+            "",
+        ),
+        (text.replace(&place.path(&running.orphan), &outside), 3, "outside its roots"),
+        (text.replace(&running.orphan, "../outside"), 3, "outside its roots"),
+        (text.replace(&running.orphan, &format!("{}/shared", running.job)), 0, ""),
+        (text[..text.len() - 5].into(), 3, "damaged or cut short"),
+        (text.replace("\"version\": 1", "\"version\": 2"), 3, "upgrade"),
+        (text.replace("86400.0", "-1"), 3, "damaged"),
+        (place.path(&running.orphan), 3, "not a plan"),
+    ] {
+        place.write("plan.json", &text);
+        apply(&place, &[]).prints(code, "").says(words);
+        assert!(place.files() == keys(&fleet.tree) && Path::new(&outside).exists(), "{text}");
+    }
+    place.write("plan.json", &format!("\u{FEFF}{}", text.replace('\n', "\r\n")));
+    apply(&place, &[]).prints(0, "Removed 100 B in 1 file");
+}
+
+#[test]
+fn it_never_deletes_through_a_link() {
+    let mut fleet = Fleet::new();
+    let (job, file) = fleet.abandoned();
+    fleet.running();
+    let place = fleet.on_disk();
+    planned(&place, &["--job", &job]);
+    let (shared, moved) = (place.path(&format!("{job}/shared")), place.path("moved"));
+    std::fs::rename(&shared, &moved).unwrap();
+    std::os::unix::fs::symlink(&moved, &shared).unwrap();
+    apply(&place, &[]).prints(0, "nothing to delete");
+    assert!(Path::new(&place.path(&file)).exists());
+}
+
+#[test]
+fn killed_at_any_point_it_leaves_every_metadata_whole_and_a_rerun_finishes() {
+    let mut fleet = Fleet::new();
+    Idle::add(&mut fleet, "");
+    // With no job id, only its checkpoints show that this folder is a job's.
+    let files = [(); 2].map(|()| fleet.file("plain", "shared", 30 * DAY));
+    fleet.checkpoint("plain", 1, &files.each_ref(), 30 * DAY);
+    for survived in 0..fleet.tree.objects.len() {
+        let (place, simulator) = fleet.on_s3();
+        planned(&place, &["--drop-idle", "8d"]);
+        let (killer, reached) = std::sync::mpsc::channel();
+        let mut deleted = 0;
+        simulator.on_call(move |call, _| match call {
+            Call::Delete { .. } if deleted == survived => {
+                killer.send(()).map_or(Action::Serve, |()| Action::Fail(503, "SlowDown"))
+            }
+            Call::Delete { .. } => (Action::Serve, deleted += 1).0,
+            _ => Action::Serve,
+        });
+        let mut child = place
+            .command(&["apply", "plan.json", "--yes"])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        reached.recv().unwrap();
+        child.kill().and_then(|()| child.wait()).unwrap();
+        simulator.on_call(|_, _| Action::Serve);
+
+        let verified = place.run(&["verify", &place.root]);
+        assert!(
+            verified.code == 0 || verified.stderr.contains("no Flink data"),
+            "{}",
+            verified.stdout
+        );
+        apply(&place, &[]).prints(0, "Removed");
+        assert_eq!(simulator.with_tree(|tree| keys(tree)), [].into(), "after {survived}");
+        apply(&place, &[]).prints(0, "nothing to delete");
+    }
+}
+
+#[test]
+fn a_metadata_that_will_not_go_keeps_its_files_and_throttled_keys_are_tried_again() {
+    let (fleet, idle) = one_idle_job();
+    let (place, simulator) = fleet.on_s3();
+    planned(&place, &["--keep-last", "1"]);
+    let (stuck, mut throttled, mut requests) = (idle.metadata(2), BTreeSet::new(), 0);
+    simulator.on_call(move |call, _| match call {
+        Call::DeleteMany if (requests += 1, requests).1 == 1 => {
+            Action::Reply(200, "<Error><Code>InternalError</Code></Error>".into())
+        }
+        Call::Delete { key } if key == stuck => Action::Fail(403, "AccessDenied"),
+        Call::Delete { key } if throttled.insert(key.to_owned()) => Action::Fail(503, "SlowDown"),
+        _ => Action::Serve,
+    });
+    apply(&place, &[])
+        .prints(3, "in 4 files")
+        .says(&format!("{}: access denied", idle.metadata(2)))
+        .says("1 file could not be removed");
+    assert_eq!(place.files(), &keys(&fleet.tree) - &idle.without(&[1, 3]));
+    assert!(
+        String::from_utf8(place.read("plan.json.log")).unwrap().contains("\"action\":\"failed\"")
+    );
+}
+
+#[test]
+fn a_store_with_no_bulk_delete_gets_one_request_a_key() {
+    let (fleet, idle) = one_idle_job();
+    let (place, simulator) = fleet.on_s3();
+    planned(&place, &["--keep-last", "3"]);
+    simulator.on_call(|call, _| {
+        if call == Call::DeleteMany { Action::Fail(501, "NotImplemented") } else { Action::Serve }
+    });
+    apply(&place, &[]).prints(0, "in 2 files");
+    assert_eq!(place.files(), &keys(&fleet.tree) - &idle.without(&[1]));
+}
+
+#[test]
+fn deletes_are_batched_and_paced_and_stop_at_max_bytes() {
+    let mut fleet = Fleet::new();
+    let (job, _) = fleet.abandoned();
+    (1..120).for_each(|_| drop(fleet.file(&job, "shared", 60 * DAY)));
+    let (place, simulator) = Place::simulated(&fleet.tree, Settings::default());
+    planned(&place, &[]);
+    let times = Arc::new(Mutex::new(Vec::new()));
+    let record = times.clone();
+    simulator.on_call(move |call, _| {
+        (
+            Action::Serve,
+            record.lock().unwrap().extend((call == Call::DeleteMany).then(Instant::now)),
+        )
+            .0
+    });
+
+    let began = Instant::now();
+    apply(&place, &["--rate", "100", "--max-bytes", "10050"])
+        .prints(1, "in 100 files")
+        .says("--max-bytes is reached");
+    let times = times.lock().unwrap().clone();
+    assert!(times.len() == 4 && times[3] >= began + Duration::from_millis(750), "{times:?}");
+    apply(&place, &[]).prints(0, "in 20 files");
+}
+
+#[test]
+fn emptied_jobs_lose_their_folders_and_a_quarantine_can_be_restored_from() {
+    let (mut fleet, idle) = one_idle_job();
+    fleet.tree.add(format!("{}/taskowned/", idle.job), 0, DAY);
+    let running = fleet.running();
+    let place = fleet.on_disk();
+    planned(&place, &["--drop-idle", "8d"]);
+    let before = place.run(&["export", &place.root]).stdout;
+    apply(&place, &["--quarantine", "tree/q"]).fails(2, "under a root");
+    apply(&place, &["--quarantine", "q"]).prints(0, "in 10 files, and 7 empty folders");
+    assert_eq!(place.files(), [running.live, format!("{}/chk-99/_metadata", running.job)].into());
+    assert!(!Path::new(&place.path(&idle.job)).exists());
+
+    let restore = ["apply", "plan.json", "--quarantine", "q", "--restore"];
+    place.run(&restore).prints(0, "in 10 files of this plan");
+    let squatter = place.write(&format!("tree/{}", running.orphan), "new");
+    apply(&place, &restore[2..]).prints(3, "in 5 files").says("already where it would be moved to");
+    std::fs::remove_file(squatter).unwrap();
+    apply(&place, &restore[2..]).prints(0, "in 5 files");
+    assert_eq!(place.run(&["export", &place.root]).stdout, before);
+    assert_eq!(document(&place)["checkpoints"][0]["reason"], "abandoned");
+}
+
+#[test]
+fn a_root_added_to_the_configuration_since_is_scanned_and_not_cleaned() {
+    let mut fleet = Fleet::new();
+    let (idle, heir) = (Idle::add(&mut fleet, "a/"), format!("b/{}", fleet.ids.job()));
+    let running = fleet.running_in(&heir);
+    fleet.checkpoint(&heir, 1, &[&idle.base], DAY);
+    let place = fleet.on_disk();
+    place
+        .run(&[
+            "plan",
+            "tree/a",
+            "--complete",
+            "--drop-idle",
+            "8d",
+            "-o",
+            "plan.json",
+            "--index",
+            "i",
+        ])
+        .prints(0, "9 files");
+    let (config, index) =
+        (place.write("c.toml", "roots = ['tree/a', 'tree/b']\nindex = 'i'"), place.read("i"));
+    apply(&place, &["--config", &config]).prints(0, "Removed");
+    assert!(
+        place.files().is_superset(&[idle.base, running.orphan].into()) && place.read("i") == index
+    );
+}

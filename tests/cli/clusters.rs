@@ -1,0 +1,149 @@
+//! `--flink-rest`, against replies that the simulator serves. `real_flink.rs` asks Flink itself.
+
+use chkscan_testkit::{Action, DAY, MINUTE, Settings, Simulator, Tree};
+use serde_json::json;
+
+use crate::apply::apply;
+use crate::fleet::Fleet;
+use crate::plan::{Idle, planned};
+
+/// A job's id, its state, and the folders of its latest and restored checkpoints.
+type Job<'a> = (&'a str, &'a str, Option<&'a str>, Option<&'a str>);
+
+fn replies(jobs: &[Job<'_>]) -> Tree {
+    let mut tree = Tree::default();
+    let overview = jobs.iter().map(
+        |(id, state, ..)| json!({"jid": id, "name": format!("Name {}", &id[..2]), "state": state}),
+    );
+    tree.add_bytes("overview", json!({ "jobs": Vec::from_iter(overview) }).to_string(), DAY);
+    for (id, _, latest, restored) in jobs.iter().filter(|job| job.2.or(job.3).is_some()) {
+        let [latest, restored] = [latest, restored]
+            .map(|it| it.map(|path| json!({ "external_path": format!("s3a://bucket/{path}") })));
+        tree.add_bytes(
+            format!("{id}/checkpoints"),
+            json!({"latest": {"completed": latest, "restored": restored}}).to_string(),
+            DAY,
+        );
+    }
+    tree
+}
+
+fn cluster(jobs: &[Job<'_>]) -> (Simulator, String) {
+    let simulator =
+        Simulator::start(replies(jobs), Settings { bucket: "jobs", ..Settings::default() });
+    let flag = format!("--flink-rest={}/#/overview", simulator.endpoint());
+    (simulator, flag)
+}
+
+#[test]
+fn a_job_that_is_alive_is_never_idle_and_the_index_remembers_that_and_its_name() {
+    let mut fleet = Fleet::new();
+    let (job, file) = fleet.abandoned();
+    let (place, _storage) = fleet.on_s3();
+    for (state, is_alive) in [
+        ("CANCELED", false),
+        ("FINISHED", false),
+        ("FAILED", false),
+        ("SUSPENDED", true),
+        ("SOMETHING_NEW", true),
+    ] {
+        let (_cluster, rest) = cluster(&[(&job, state, None, None)]);
+        let expected = Vec::from_iter((!is_alive).then_some(&file));
+        place.orphans(&["--complete", &rest, "--index", "i"]).lists(0, &expected);
+        place.run(&["orphans", "--complete", "--index", "i"]).lists(0, &expected);
+    }
+    let name = format!("Name {}", &job[..2]);
+    place.run(&["scan", "--index", "i", "--job", &name]).prints(0, &name);
+    place
+        .run(&["orphans", "--index", "i", "--flink-rest", "127.0.0.1:1"])
+        .fails(3, "did not ask http://127.0.0.1:1");
+
+    place.orphans(&["--complete", "--index", "i"]).lists(0, &[&file]);
+    assert_eq!(
+        place.run(&["report", "--index", "i", "--format=json"]).json()["jobs"][0]["name"],
+        name
+    );
+}
+
+#[test]
+fn what_a_live_job_outside_the_roots_needs_is_kept_and_complete_is_refused() {
+    let mut fleet = Fleet::new();
+    let (inside, id) = (format!("in/{}", fleet.ids.job()), fleet.ids.job());
+    let running = fleet.running_in(&inside);
+    fleet.checkpoint(&format!("out/{id}"), 8, &[&running.orphan], MINUTE);
+    let (place, _storage) = fleet.on_s3();
+    let orphans = |flags: &[&str]| place.run(&[&["orphans", &place.path("in")], flags].concat());
+    orphans(&[]).lists(0, &[&running.orphan]);
+
+    // The cluster's answer is seconds old, so its checkpoint may have given way to another.
+    for checkpoint in ["chk-8", "chk-7"] {
+        let (_cluster, rest) = cluster(&[(
+            &id,
+            "RUNNING",
+            Some(&format!("out/{id}/{checkpoint}")),
+            Some("gone/chk-1"),
+        )]);
+        orphans(&[&rest]).lists(0, &[]);
+        orphans(&[&rest, "--complete"])
+            .fails(3, "checkpoints outside the roots")
+            .says("as a root: s3://bucket/out");
+        place.orphans(&[&rest, "--complete"]).lists(0, &[]);
+    }
+    let (_cluster, rest) = cluster(&[(&id, "RUNNING", None, Some(&format!("out/{id}/chk-8")))]);
+    orphans(&[&rest, "--complete"]).lists(0, &[]);
+}
+
+#[test]
+fn a_live_job_whose_metadata_is_lost_stops_complete() {
+    let mut fleet = Fleet::new();
+    let (job, _) = fleet.abandoned();
+    let (place, _storage) = fleet.on_s3();
+    let (_cluster, rest) = cluster(&[(&job, "RUNNING", Some(&format!("{job}/chk-3")), None)]);
+    place.orphans(&[&rest]).lists(1, &[]).says("is alive and relies on it");
+    place.orphans(&[&rest, "--complete"]).fails(3, "went unread");
+}
+
+#[test]
+fn a_tree_that_is_mounted_elsewhere_counts_as_inside() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let (_cluster, rest) =
+        cluster(&[(&running.job, "RUNNING", Some(&format!("{}/chk-99", running.job)), None)]);
+    fleet.on_disk().orphans(&[&rest, "--complete"]).lists(0, &[&running.orphan]);
+}
+
+#[test]
+fn the_checkpoint_that_a_job_was_just_restored_from_is_not_dropped_and_apply_asks_again() {
+    let mut fleet = Fleet::new();
+    let (idle, new) = (Idle::add(&mut fleet, ""), fleet.ids.job());
+    let (place, _storage) = fleet.on_s3();
+    let (cluster, rest) = cluster(&[]);
+    assert_eq!(planned(&place, &["--drop-idle", "8d", &rest]), idle.without(&[1, 2, 3, 4]));
+
+    cluster.with_tree(|tree| {
+        *tree = replies(&[(&new, "RUNNING", None, Some(&format!("{}/chk-2", idle.job)))])
+    });
+    apply(&place, &[]).prints(0, "drops 3 checkpoints");
+    assert_eq!(place.files(), &idle.without(&[2]) | &[idle.base].into());
+    drop(cluster);
+    apply(&place, &[]).fails(3, "does not answer");
+}
+
+#[test]
+fn a_cluster_that_does_not_answer_means_no_list() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let place = fleet.on_disk();
+    let (cluster, rest) = cluster(&[(&running.job, "RUNNING", None, None)]);
+    for (action, words) in [
+        (Action::Fail(503, "x"), "HTTP 503"),
+        (Action::Fail(404, "x"), "not Flink's REST API"),
+        (Action::Reply(200, "<html>Sign in</html>".into()), "not what Flink's REST API sends"),
+        (Action::Reply(200, "{}".into()), "not what Flink's REST API sends"),
+    ] {
+        cluster.on_call(move |_, _| action.clone());
+        place.orphans(&[&rest]).fails(3, words);
+    }
+    let secret = place.orphans(&["--flink-rest", "http://kim:hunter2@127.0.0.1:1"]);
+    assert!(!secret.fails(2, "no user, password").stderr.contains("hunter2"));
+}
