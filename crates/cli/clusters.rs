@@ -49,8 +49,11 @@ pub(crate) fn consult(
         jobs.iter().any(|it| it.id == old.id && it.is_alive() && it.checkpoints().next().is_some())
     };
     let ended = Vec::from_iter(before.into_iter().filter(|old| old.is_alive() && !is_covered(old)));
-    // Flink may have removed what such a job relied on, so that is not looked for.
-    jobs.extend(ended.into_iter().map(|old| ClusterJob { latest: None, restored: None, ..old }));
+    // What such a job relied on is kept too, but Flink may have removed that.
+    for old in ended {
+        jobs.push(ClusterJob { latest: None, restored: None, ..old.clone() });
+        jobs.push(ClusterJob { state: String::new(), ..old });
+    }
     let places = Vec::from_iter(jobs.iter().flat_map(ClusterJob::checkpoints).cloned());
     chkscan_scan::pin(reach.storage(&places)?, facts, jobs);
     facts.surroundings.clusters = clusters.into();

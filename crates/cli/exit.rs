@@ -16,6 +16,10 @@ impl Done {
     pub(crate) fn finding_if(found: bool) -> Self {
         if found { Self::WithFinding } else { Self::Clean }
     }
+
+    pub(crate) fn or_finding(self, found: bool) -> Self {
+        if found { Self::WithFinding } else { self }
+    }
 }
 
 pub(crate) enum Failure {

@@ -1,10 +1,11 @@
 //! `apply`: what it deletes, and each of its guards.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use chkscan_testkit::corpus::{self, Scenario};
 use chkscan_testkit::{Action, Call, DAY, MINUTE, Settings, Simulator, Tree};
@@ -127,13 +128,56 @@ fn a_plan_made_before_a_claim_deletes_nothing_that_the_new_job_needs() {
 #[test]
 fn a_new_jobs_empty_folders_hold_back_the_drops_unless_it_is_accepted() {
     let (mut fleet, idle) = one_idle_job();
-    fleet.tree.add(format!("{}/shared/", fleet.ids.job()), 0, DAY);
-    let (place, new) = (fleet.on_disk(), fleet.ids.job());
+    let place = fleet.on_disk();
+    let start = |job: &str, age| {
+        std::fs::create_dir_all(place.path(&format!("{job}/shared"))).unwrap();
+        std::fs::File::open(place.path(job))
+            .unwrap()
+            .set_modified(SystemTime::now() - age)
+            .unwrap();
+    };
+    let [long_gone, before, after] = [(); 3].map(|()| fleet.ids.job());
+    start(&long_gone, DAY);
+    start(&before, MINUTE);
+    let lists = ["plan", &place.root, "--complete", "--keep-last=3", "--format=xargs"];
+    place.run(&lists).lists(1, &[]).says(&before);
     planned(&place, &["--keep-last", "3"]);
-    std::fs::create_dir_all(place.path(&format!("{new}/shared"))).unwrap();
-    apply(&place, &[]).prints(1, "nothing to delete").says(&new);
-    apply(&place, &["--accept-unreadable", &new]).prints(0, "drops 1 checkpoint");
+    [&before, &after].into_iter().for_each(|job| start(job, DAY));
+
+    let run = apply(&place, &[]);
+    assert!(
+        !run.prints(1, "nothing to delete").says(&before).says(&after).stderr.contains(&long_gone)
+    );
+    apply(&place, &["--accept-unreadable", &before, "--accept-unreadable", &after])
+        .prints(0, "drops 1 checkpoint");
     assert!(place.files().is_disjoint(&idle.without(&[1])));
+}
+
+#[test]
+fn what_is_protected_after_the_plan_stays() {
+    let (fleet, idle) = one_idle_job();
+    let (place, _simulator) = fleet.on_s3();
+    planned(&place, &["--keep-last", "1"]);
+    let conf = place.write(
+        "config.yaml",
+        &format!("execution.savepoint.path: {}", place.path(&idle.metadata(2))),
+    );
+    let config =
+        place.write("c.toml", &format!("protect = '{}/chk-3'\nflink-conf = '{conf}'", idle.job));
+    apply(&place, &["--config", &config]).prints(0, "drops 1 checkpoint");
+    assert_eq!(place.files(), &keys(&fleet.tree) - &idle.without(&[1]));
+}
+
+#[test]
+fn a_rerun_does_not_take_a_dropped_jobs_changelog_for_a_new_job() {
+    let mut fleet = Fleet::new();
+    let jobs = ["a/", "b/"].map(|above| Idle::add(&mut fleet, above));
+    fleet.file(&jobs[0].job.replace("a/", "changelog/"), "dstl", 20 * DAY);
+    let (place, simulator) = fleet.on_s3();
+    planned(&place, &["--drop-idle", "8d"]);
+    simulator.with_tree(|tree| tree.remove_under(&format!("{}/chk-", jobs[0].job)));
+    apply(&place, &[]).prints(0, "drops 4 checkpoints").says("--accept-unreadable s3://bucket");
+    assert_eq!(place.files(), [].into());
 }
 
 #[test]
@@ -309,6 +353,8 @@ fn emptied_jobs_lose_their_folders_and_a_quarantine_can_be_restored_from() {
     let running = fleet.running();
     let place = fleet.on_disk();
     planned(&place, &["--drop-idle", "8d"]);
+    let shared = place.path(&format!("{}/shared", idle.job));
+    std::fs::set_permissions(&shared, PermissionsExt::from_mode(0o2770)).unwrap();
     let before = place.run(&["export", &place.root]).stdout;
     apply(&place, &["--quarantine", "tree/q"]).fails(2, "under a root");
     apply(&place, &["--quarantine", "q"]).prints(0, "in 10 files, and 7 empty folders");
@@ -322,6 +368,7 @@ fn emptied_jobs_lose_their_folders_and_a_quarantine_can_be_restored_from() {
     std::fs::remove_file(squatter).unwrap();
     apply(&place, &restore[2..]).prints(0, "in 5 files");
     assert_eq!(place.run(&["export", &place.root]).stdout, before);
+    assert_eq!(std::fs::metadata(shared).unwrap().permissions().mode() & 0o7777, 0o2770);
     assert_eq!(document(&place)["checkpoints"][0]["reason"], "abandoned");
 }
 

@@ -120,6 +120,8 @@ fn the_checkpoint_that_a_job_was_just_restored_from_is_not_dropped_and_apply_ask
     let (cluster, rest) = cluster(&[]);
     assert_eq!(planned(&place, &["--drop-idle", "8d", &rest]), idle.without(&[1, 2, 3, 4]));
 
+    cluster.with_tree(|tree| *tree = replies(&[(&new, "INITIALIZING", None, None)]));
+    apply(&place, &[]).prints(1, "nothing to delete").says(&format!("the job {new} has none yet"));
     cluster.with_tree(|tree| {
         *tree = replies(&[(&new, "RUNNING", None, Some(&format!("{}/chk-2", idle.job)))])
     });

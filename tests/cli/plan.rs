@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chkscan_testkit::{DAY, MINUTE, Simulator};
+use chkscan_testkit::{DAY, MINUTE, Simulator, Snapshot};
 use serde_json::Value;
 
 use crate::fleet::{Fleet, naming};
@@ -224,6 +224,9 @@ fn a_group_with_rules_of_its_own_takes_no_others() {
             && place.files().is_superset(&prod.without(&[2, 3, 4]))
     );
 
+    let typo = place
+        .write("c.toml", "keep-last = 1\n[[group]]\nname = 'a'\npattern = 'pro'\nkeep-last = 9");
+    plan(&place, &["--config", &typo, "--complete"]).fails(3, "the group a has rules and no job");
     let wrong = place.write("c.toml", "[[group]]\nname = 'a'\npattern = 'a'\nkeep-last = 0");
     plan(&place, &["--config", &wrong]).fails(2, "--keep-last");
 }
@@ -256,6 +259,7 @@ fn rules_that_cannot_be_meant_are_refused() {
         (["--keep-last", "0"], 2, "--keep-last"),
         (["--drop-job", &running.job], 3, "it is running"),
         (["--drop-job", &"0".repeat(32)], 3, "several jobs fit it"),
+        (["--drop-job", "c/000000"], 3, "no job c/000000"),
         (["--drop-job", "abcdef"], 3, "no job abcdef"),
         (["--keep-from", "a/typo/chk-1"], 3, "is no readable checkpoint"),
         (["--protect", "typo"], 3, "is no file or folder"),
@@ -263,4 +267,48 @@ fn rules_that_cannot_be_meant_are_refused() {
         plan(&place, &[&["--complete"], &flags[..]].concat()).fails(code, words);
     }
     assert!(!place.scratch.path().join("plan.json").exists());
+}
+
+#[test]
+fn one_jobs_snapshots_do_not_take_the_place_of_anothers() {
+    let mut fleet = Fleet::new();
+    let shared_by_all = "0".repeat(32);
+    for (id, program, days) in [(1, 1, 40), (2, 1, 30), (7, 2, 20)] {
+        fleet.metadata(
+            &shared_by_all,
+            id,
+            Snapshot { id, program, ..Snapshot::default() }.encode(),
+            days * DAY,
+        );
+        for start in ["000000", "ffffff"] {
+            fleet.tree.add_bytes(
+                format!("savepoint-{start}-00000000000{id}/_metadata"),
+                Snapshot::default().encode(),
+                days * DAY,
+            );
+        }
+    }
+    let expected = [format!("{shared_by_all}/chk-1/_metadata")];
+    assert_eq!(
+        planned(&fleet.on_disk(), &["--keep-last=1", "--keep-last-savepoints=1"]),
+        expected.into()
+    );
+}
+
+#[test]
+fn once_a_copy_has_replaced_the_times_the_highest_id_stays_too() {
+    for (file_age, folder, dropped) in
+        [(50, "shared", vec![10, 8]), (10, "shared/job_1", vec![10, 8]), (10, "shared", vec![8])]
+    {
+        let mut fleet = Fleet::new();
+        let job = fleet.ids.job();
+        let file = fleet.file(&job, folder, file_age * DAY);
+        for (id, days) in [(10, 40), (8, 30), (9, 20)] {
+            fleet.metadata(&job, id, Snapshot { id, ..naming(&[&file]) }.encode(), days * DAY);
+        }
+        assert_eq!(
+            planned(&fleet.on_disk(), &["--keep-last=1"]),
+            dropped.iter().map(|id| format!("{job}/chk-{id}/_metadata")).collect()
+        );
+    }
 }

@@ -86,7 +86,7 @@ fn add_application(fleet: &mut Fleet, application: &str, gib: u64, nth: u32) {
     let old = (!retained.is_empty()).then(|| (&older, 412, retained.clone(), (89 + 9 * nth) * DAY));
     for (job, id, files, age) in snapshots.into_iter().chain(old) {
         let snapshot =
-            Snapshot { id, operator_name: "KeyedProcess".into(), files, changelog: false };
+            Snapshot { id, operator_name: "KeyedProcess".into(), files, ..Snapshot::default() };
         fleet.metadata(job, id, snapshot.encode(), age);
     }
     if nth == 5 {

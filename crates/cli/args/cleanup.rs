@@ -115,6 +115,9 @@ pub(crate) struct ApplyArgs {
     /// Spare the new scan the _metadata files that this index has read; it is not updated
     #[arg(long, value_name = "FILE")]
     pub(crate) index: Option<OsString>,
+    /// Delete nothing here, beside what the plan protects
+    #[arg(long, value_name = "PATH")]
+    pub(crate) protect: Vec<OsString>,
     /// Ask this cluster too, beside those of the plan
     #[arg(long, value_name = "URL")]
     pub(crate) flink_rest: Vec<String>,

@@ -3,15 +3,15 @@ use std::os::unix::ffi::OsStrExt;
 use chkscan_core::Tally;
 use chkscan_plan::{Agreement, Outcome, Plan, Settings, Spared};
 use chkscan_report::savings;
-use chkscan_report::text::{self, amount, count, printable, shown};
+use chkscan_report::text::{self, amount, count, printable, shell_word, shown};
 use chkscan_storage::{Disposal, Location, Part, Store};
 
-use super::plan::{checked, rows};
+use super::plan::{checked, rows, warn_of_starting};
 use crate::args::cleanup::ApplyArgs;
 use crate::config::Tables;
 use crate::exit::{Done, Failure, say};
 use crate::journal::Journal;
-use crate::options::{Options, Reach, Source, prices};
+use crate::options::{Options, Reach, Source, prices, retention};
 use crate::output::Output;
 use crate::target::{self, Rigour};
 
@@ -51,23 +51,23 @@ pub(crate) fn run(args: ApplyArgs, tables: &Tables) -> Result<Done, Failure> {
     ));
 
     target::with_selection(&options, Rigour::Deletion, |selection| {
-        let agreement = Agreement::new(&plan, selection.judgement, &scope.retention);
+        let mut retention = scope.retention.clone();
+        retention.protected.extend(retention::protected(
+            &args.protect,
+            &options,
+            selection.judgement.facts,
+        )?);
+        let agreement = Agreement::new(&plan, selection.judgement, &retention, &*scanned.storage);
         checked(&agreement.choice)?;
         summary.write(|out| {
             savings::write(&agreement.choice, &prices, rows(args.all), out)?;
             spared(&agreement).iter().try_for_each(|line| writeln!(out, "{line}"))
         })?;
-        for job in &agreement.starting {
-            say(format_args!(
-                "warning: no checkpoint is dropped, since {} has none yet and may have been restored from any; wait for its first, or name it with --accept-unreadable",
-                shown(&job.folder)
-            ));
-        }
-        let mut has_finding = matches!(target::warn_of_doubts(selection), Done::WithFinding)
-            || !agreement.starting.is_empty();
+        warn_of_starting(&agreement.starting);
+        let done = target::warn_of_doubts(selection).or_finding(!agreement.starting.is_empty());
         let Some(mut journal) = journal else {
             say("This was a dry run. To delete, add --yes.");
-            return Ok(Done::finding_if(has_finding));
+            return Ok(done);
         };
 
         journal.expect(agreement.choice.all().len());
@@ -81,14 +81,18 @@ pub(crate) fn run(args: ApplyArgs, tables: &Tables) -> Result<Done, Failure> {
             journal.finish(chkscan_plan::apply(&*scanned.storage, &agreement, &settings))?;
         let (removed, folders) = (amount(outcome.removed), count(outcome.folders, "empty folder"));
         summary.write(|out| writeln!(out, "Removed {removed}, and {folders}."))?;
+        for root in plan.emptied_roots().map(|root| shell_word(root.as_bytes())) {
+            say(format_args!(
+                "An empty root looks like a mistake to later scans. While this one is, add: --accept-unreadable {root}"
+            ));
+        }
         if outcome.deferred.files > 0 {
             say(format_args!(
                 "--max-bytes is reached, with {} or more left; run this again for the rest",
                 amount(outcome.deferred)
             ));
-            has_finding = true;
         }
-        unless_failed(&outcome, "removed").map(|()| Done::finding_if(has_finding))
+        unless_failed(&outcome, "removed").map(|()| done.or_finding(outcome.deferred.files > 0))
     })
 }
 

@@ -28,7 +28,6 @@ pub(crate) fn run(args: AuditArgs, tables: &Tables) -> Result<Done, Failure> {
             |out| audit.write_table(args.all, out),
             |out| audit.write_json(out),
         )?;
-        let done = target::warn_of_doubts(selection);
-        Ok(if audit.passed() { done } else { Done::WithFinding })
+        Ok(target::warn_of_doubts(selection).or_finding(!audit.passed()))
     })
 }

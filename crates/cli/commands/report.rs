@@ -41,7 +41,7 @@ pub(crate) fn run(args: ReportArgs, tables: &Tables) -> Result<Done, Failure> {
         let done = target::warn_of_doubts(selection);
         let exceeded =
             report.exceeded().inspect(|limit| say(format_args!("limit passed, {limit}"))).count();
-        Ok(if exceeded > 0 || report.is_incomplete() { Done::WithFinding } else { done })
+        Ok(done.or_finding(exceeded > 0 || report.is_incomplete()))
     })
 }
 

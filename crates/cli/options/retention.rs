@@ -1,9 +1,9 @@
 //! From the rules as typed to the jobs and checkpoints that they mean in one scan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
-use chkscan_core::{JobState, Retention, Tier, layout, path};
+use chkscan_core::{Facts, JobState, Retention, Tier, layout, path};
 use chkscan_report::text::{age, shown};
 use chkscan_report::{Selection, Unknown, jobs_meant};
 
@@ -49,59 +49,25 @@ pub(crate) fn resolve(
     options: &Options<'_>,
     selection: &Selection<'_>,
 ) -> Result<Retention, Failure> {
-    let (judgement, facts) = (selection.judgement, selection.judgement.facts);
-    let roots = Roots::of_index(facts.coverage.roots());
-    // A path with a typo would leave what it was meant to keep to the other rules.
-    let find = |given: &OsString, option: &str, what: &str, exists: &dyn Fn(&[u8]) -> bool| {
-        let mut meant = roots.folders_meant(given, &options.reach)?;
-        meant.extend(options.reach.folders([given])?);
-        let as_checkpoint = |it: Vec<u8>| {
-            path::parent(&it)
-                .filter(|_| path::folder_name(&it) == layout::METADATA)
-                .map_or(it.clone(), Into::into)
-        };
-        let mut found =
-            Vec::from_iter(meant.into_iter().map(as_checkpoint).filter(|it| exists(it)));
-        found.dedup();
-        let unmet = || {
-            Failure::stopped(format!(
-                "{option} {} is no {what} under the roots; correct it, or leave it out",
-                given.display()
-            ))
-        };
-        Some(found).filter(|found| !found.is_empty()).ok_or_else(unmet)
+    let (judgement, general) = (selection.judgement, args.tier.tier());
+    let is_checkpoint = |folder: &[u8]| is_checkpoint(judgement.facts, folder);
+    let retention = Retention {
+        general,
+        tiers: tiers(tables, selection, general)?,
+        keep_from: find(
+            &args.keep_from,
+            ["--keep-from", "readable checkpoint"],
+            is_checkpoint,
+            options,
+            judgement.facts,
+        )?,
+        drop_jobs: args
+            .drop_job
+            .iter()
+            .map(|name| job_to_drop(name, selection))
+            .collect::<Result<_, _>>()?,
+        protected: protected(&args.protect, options, judgement.facts)?,
     };
-    let is_checkpoint =
-        |folder: &[u8]| facts.checkpoints_under(folder).iter().any(|it| it.folder == folder);
-    let is_listed = |folder: &[u8]| {
-        !facts.tree.folders_under(folder).is_empty()
-            || facts.tree.find(&folder[..folder.len() - 1]).is_some()
-    };
-
-    let mut retention = Retention {
-        general: args.tier.tier(),
-        tiers: tiers(tables, selection),
-        ..Retention::default()
-    };
-    for given in &args.keep_from {
-        retention.keep_from.extend(find(
-            given,
-            "--keep-from",
-            "readable checkpoint",
-            &is_checkpoint,
-        )?);
-    }
-    for given in &args.protect {
-        retention.protected.extend(find(given, "--protect", "file or folder", &is_listed)?);
-    }
-    // The next start of that cluster restores from it.
-    for conf in options.reach.flink.iter().filter(|_| options.policy.complete) {
-        let possible = options.reach.folders(conf.state_folders()?.possible)?;
-        retention.protected.extend(possible.into_iter().filter(|it| is_checkpoint(it)));
-    }
-    for name in &args.drop_job {
-        retention.drop_jobs.push(job_to_drop(name, selection)?);
-    }
     for job in retention
         .keep_from
         .iter()
@@ -119,17 +85,78 @@ pub(crate) fn resolve(
     Ok(retention)
 }
 
-fn tiers(tables: &Tables, selection: &Selection<'_>) -> BTreeMap<Vec<u8>, Tier> {
-    let jobs = selection
-        .judgement
-        .jobs()
-        .iter()
-        .enumerate()
-        .filter(|(_, job)| !job.checkpoints.is_empty());
-    jobs.filter_map(|(id, job)| {
-        Some((job.folder.clone(), tables.groups[selection.group(id).named?].tier?))
-    })
-    .collect()
+/// What `--protect` names, and the checkpoints that Flink's configuration would restore from.
+pub(crate) fn protected(
+    words: &[OsString],
+    options: &Options<'_>,
+    facts: &Facts,
+) -> Result<Vec<Vec<u8>>, Failure> {
+    let is_listed = |folder: &[u8]| {
+        !facts.tree.folders_under(folder).is_empty()
+            || facts.tree.find(&folder[..folder.len() - 1]).is_some()
+    };
+    let mut all = find(words, ["--protect", "file or folder"], is_listed, options, facts)?;
+    for conf in options.reach.flink.iter().filter(|_| options.policy.complete) {
+        let possible = options.reach.folders(conf.state_folders()?.possible)?;
+        all.extend(possible.into_iter().filter(|it| is_checkpoint(facts, it)));
+    }
+    Ok(all)
+}
+
+fn is_checkpoint(facts: &Facts, folder: &[u8]) -> bool {
+    facts.checkpoints_under(folder).iter().any(|it| it.folder == folder)
+}
+
+/// A path with a typo is refused, since it would leave what it was meant to keep to the other rules.
+fn find(
+    words: &[OsString],
+    [option, what]: [&str; 2],
+    exists: impl Fn(&[u8]) -> bool,
+    options: &Options<'_>,
+    facts: &Facts,
+) -> Result<Vec<Vec<u8>>, Failure> {
+    let (roots, mut all) = (Roots::of_index(facts.coverage.roots()), Vec::new());
+    let as_checkpoint = |it: Vec<u8>| {
+        path::parent(&it)
+            .filter(|_| path::folder_name(&it) == layout::METADATA)
+            .map_or(it.clone(), Into::into)
+    };
+    for given in words {
+        let meant =
+            [roots.folders_meant(given, &options.reach)?, options.reach.folders([given])?].concat();
+        let found =
+            BTreeSet::from_iter(meant.into_iter().map(as_checkpoint).filter(|it| exists(it)));
+        if found.is_empty() {
+            return Err(Failure::stopped(format!(
+                "{option} {} is no {what} under the roots; correct it, or leave it out",
+                given.display()
+            )));
+        }
+        all.extend(found);
+    }
+    Ok(all)
+}
+
+fn tiers(
+    tables: &Tables,
+    selection: &Selection<'_>,
+    general: Tier,
+) -> Result<BTreeMap<Vec<u8>, Tier>, Failure> {
+    let jobs = selection.judgement.jobs().iter().enumerate();
+    let members =
+        Vec::from_iter(jobs.filter_map(|(id, job)| Some((job, selection.group(id).named?))));
+    let mut with_rules = tables.groups.iter().enumerate().filter(|(_, it)| it.tier.is_some());
+    // The jobs that a mistyped pattern was meant for would fall under the general rules.
+    match with_rules.find(|(position, _)| !members.iter().any(|(_, group)| group == position)) {
+        Some((_, table)) if general != Tier::default() => Err(Failure::stopped(format!(
+            "the group {} has rules and no job; correct its pattern, or take its rules out",
+            table.group.name()
+        ))),
+        _ => Ok(members
+            .into_iter()
+            .filter_map(|(job, group)| Some((job.folder.clone(), tables.groups[group].tier?)))
+            .collect()),
+    }
 }
 
 fn job_to_drop(name: &str, selection: &Selection<'_>) -> Result<Vec<u8>, Failure> {

@@ -8,7 +8,7 @@ use crate::{layout, path};
 pub struct ClusterJob {
     pub id: String,
     pub name: String,
-    /// As Flink spells it, such as `RUNNING`. Empty if only the name is left from an earlier scan.
+    /// As Flink spells it, such as `RUNNING`. Empty for what is only remembered of it.
     pub state: String,
     /// The folder of its latest checkpoint, if it is alive and has one on storage.
     pub latest: Option<Vec<u8>>,

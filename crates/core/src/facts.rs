@@ -92,6 +92,8 @@ pub struct Outline {
     pub has_in_flight_data: bool,
     /// It holds the files of a RocksDB or ForSt database as they are.
     pub has_database_files: bool,
+    /// A checksum of its operators' ids, which tells one program from another.
+    pub program: u64,
     /// The few with the most state, largest first: a name or id, and bytes.
     pub operators: Vec<(String, u64)>,
 }

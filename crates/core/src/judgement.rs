@@ -104,7 +104,8 @@ fn check_complete(facts: &Facts, policy: &Policy, doubts: &[Doubt]) -> Result<()
         return Err(Refusal::EmptyRoot(root.clone()));
     }
     let is_outside = |job: &&ClusterJob| {
-        job.latest.as_ref().is_some_and(|it| !facts.coverage.includes(it))
+        job.is_alive()
+            && job.latest.as_ref().is_some_and(|it| !facts.coverage.includes(it))
             && !policy.accept_unreadable.iter().any(|it| it == job.id.as_bytes())
     };
     if let Some(job) = facts.surroundings.cluster_jobs.iter().find(is_outside) {

@@ -76,9 +76,12 @@ pub fn is_savepoint_name(name: &[u8]) -> bool {
 }
 
 /// What the savepoints that one job wrote to one folder have in common: the start of their paths.
+/// With HA, the ids of unrelated jobs start alike, and then each savepoint stands alone.
 pub(crate) fn series_of_savepoint(folder: &[u8]) -> &[u8] {
-    let random_part = if is_savepoint_name(path::folder_name(folder)) { 13 } else { 0 };
-    &folder[..folder.len() - random_part]
+    let name = path::folder_name(folder);
+    let tells_job = is_savepoint_name(name)
+        && !matches!(&name[SAVEPOINT_PREFIX.len()..][..6], b"000000" | b"ffffff");
+    &folder[..folder.len() - if tells_job { 13 } else { 0 }]
 }
 
 /// Whether a `_metadata` in this folder is Flink's, whatever its bytes are.

@@ -18,7 +18,7 @@ const MAX_REPLY_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the cluster {cluster} does not answer: {cause}; check its address, or leave it out of --flink-rest"
+    "the cluster {cluster} does not answer: {cause}; check its address, or scan and plan without it"
 )]
 pub struct Error {
     cluster: String,

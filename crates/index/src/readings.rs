@@ -92,6 +92,7 @@ fn write_checkpoint(out: &mut Writer, checkpoint: &Checkpoint, folder_before: &[
         outline.retained_on_cancellation.is_some(),
         outline.retained_on_cancellation == Some(true),
     ]);
+    out.number(outline.program);
     out.list(&outline.operators, |out, (name, bytes)| _ = out.blob(name).number(*bytes));
     write_references(out, references);
 }
@@ -115,6 +116,7 @@ fn read_checkpoint(input: &mut Reader<'_>, folder_before: &mut Vec<u8>) -> Resul
         has_changelog,
         has_in_flight_data,
         has_database_files,
+        program: input.number()?,
         operators: input.list(|input| Ok((input.text()?, input.number()?)))?,
     };
     Ok(Checkpoint {

@@ -73,6 +73,7 @@ pub fn apply(
     gone |= run.remove(&(judgement.deletable(&dropped, agreement.retention) & &choice.files))?;
 
     for folder in emptied_folders(agreement, &gone) {
+        run.pace.wait(1);
         let result = store.remove_folder(folder);
         run.outcome.folders += usize::from(matches!(result, Ok(Removed::Deleted)));
         run.outcome.failed += usize::from(result.is_err());

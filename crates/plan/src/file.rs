@@ -161,7 +161,12 @@ impl TierText {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(choice: &Choice<'_>, retention: &Retention) -> Result<Self, Error> {
+    /// `starting` is from [`crate::starting_jobs`].
+    pub fn new(
+        choice: &Choice<'_>,
+        retention: &Retention,
+        starting: &[Vec<u8>],
+    ) -> Result<Self, Error> {
         let (judgement, all) = (choice.judgement, choice.all());
         let (facts, policy, tree) = (judgement.facts, judgement.policy, &judgement.facts.tree);
         let entry = |id: FileId| {
@@ -184,7 +189,10 @@ impl<'a> Plan<'a> {
         let losing = BTreeSet::from_iter(
             tree.files(&all).filter_map(|(_, folder, _)| judgement.job_of_folder(folder)),
         );
-        let without_checkpoint = judgement.jobs().iter().filter(|job| job.lacks_checkpoint());
+        let without_checkpoint = judgement
+            .jobs()
+            .iter()
+            .filter(|job| job.lacks_checkpoint() && !starting.contains(&job.folder));
         let tiers = retention.tiers.iter().map(|(job, tier)| Ok((text(job)?, tier.into())));
         Ok(Self {
             format: FORMAT.into(),
@@ -264,6 +272,14 @@ impl<'a> Plan<'a> {
             return Err(Error::Outside(outside.into()));
         }
         Ok(plan)
+    }
+
+    /// The roots that it leaves with no file.
+    pub fn emptied_roots(&self) -> impl Iterator<Item = &String> {
+        self.options
+            .may_be_empty
+            .iter()
+            .filter(|root| self.entries().any(|it| it.path.starts_with(*root)))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry<'a>> {

@@ -10,8 +10,10 @@ mod apply;
 mod choice;
 mod file;
 mod pace;
+mod starting;
 
 pub use agreement::{Agreement, Spared};
 pub use apply::{Event, Outcome, Settings, apply, restore};
 pub use choice::Choice;
 pub use file::{Entry, Error, Plan, Scope};
+pub use starting::starting_jobs;

@@ -41,6 +41,10 @@ pub struct Membership {
 }
 
 impl NamedGroup {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn new(
         name: String,
         patterns: Vec<Pattern>,

@@ -138,8 +138,15 @@ pub fn jobs_meant(judgement: &Judgement<'_>, name: &str) -> Vec<JobId> {
     };
     let ending = format!("/{}", name.trim_start_matches('/'));
     let whole = matching(&|job| path::display(&job.folder).to_lowercase().ends_with(&ending));
-    let start = name.rsplit('/').next().unwrap_or_default().as_bytes();
-    let started = matching(&|job| start.len() >= SHORTEST_START && job.name().starts_with(start));
+    let (above, start) = path::split(ending.as_bytes());
+    let is_below = |job: &Job| {
+        path::parent(&job.folder).is_some_and(|it| {
+            String::from_utf8_lossy(it).to_lowercase().as_bytes().ends_with(above)
+        })
+    };
+    let started = matching(&|job| {
+        start.len() >= SHORTEST_START && job.name().starts_with(start) && is_below(job)
+    });
     let is_one_id = started.windows(2).all(|pair| jobs[pair[0]].name() == jobs[pair[1]].name());
     let by_id = if whole.is_empty() && is_one_id && start.len() < 32 { started } else { whole };
     if by_id.is_empty() { (0..jobs.len()).filter(is_named).collect() } else { by_id }

@@ -120,6 +120,10 @@ fn outline(metadata: &Metadata<'_>, state_bytes: &[u64]) -> Outline {
         has_changelog: metadata.has_changelog,
         has_in_flight_data: metadata.has_channel_state,
         has_database_files: metadata.has_database_files,
+        program: metadata
+            .operators
+            .iter()
+            .fold(0, |sum, it| sum.wrapping_add(it.id as u64 ^ (it.id >> 64) as u64)),
         operators: operators.collect(),
     }
 }

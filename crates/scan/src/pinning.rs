@@ -42,7 +42,9 @@ pub fn pin(store: Arc<dyn Store>, facts: &mut Facts, mut jobs: Vec<ClusterJob>) 
 
     // Once a job has a checkpoint of its own, what it was restored from may well be gone.
     let mut problems = Vec::new();
-    for (job, place) in jobs.iter().filter_map(|job| Some((job, places(job).next()?))) {
+    for (job, place) in
+        jobs.iter().filter(|job| job.is_alive()).filter_map(|job| Some((job, places(job).next()?)))
+    {
         let cause = match looks.get(top_of(place.folder)) {
             _ if place.was_read_in(facts) => continue,
             Some(Ok(look))

@@ -85,6 +85,10 @@ impl Store for Storage {
         }
     }
 
+    fn folder_time(&self, folder: &[u8]) -> Option<i64> {
+        self.store_at(top_of(folder)).ok()?.folder_time(folder)
+    }
+
     fn requests(&self, path: &[u8]) -> Option<(u64, u64)> {
         self.store_at(top_of(path)).ok()?.requests(path)
     }

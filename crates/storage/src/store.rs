@@ -28,6 +28,11 @@ pub trait Store: Send + Sync {
         rayon::spawn(|| done(Err(Error::no_bucket())));
     }
 
+    /// When a name in this folder last came or went, where the store has folders and tells.
+    fn folder_time(&self, _folder: &[u8]) -> Option<i64> {
+        None
+    }
+
     /// The listings and the reads sent so far to the bucket of `path`.
     fn requests(&self, _path: &[u8]) -> Option<(u64, u64)> {
         None

@@ -96,7 +96,8 @@ fn add_job(generated: &mut Generated, files: usize, recorded_root: &str, ids: &m
         tree.add(format!("{job}/chk-{id}/{exclusive}"), 2048, age);
         let mut files = vec![(exclusive, 2048), first.clone()];
         files.extend_from_slice(&others[nth * replaced..others.len() - later * replaced]);
-        let snapshot = Snapshot { id, operator_name: "aggregate".into(), files, changelog: false };
+        let snapshot =
+            Snapshot { id, operator_name: "aggregate".into(), files, ..Snapshot::default() };
         tree.add_bytes(format!("{job}/chk-{id}/_metadata"), snapshot.encode(), age);
     }
 }

@@ -49,7 +49,8 @@ pub fn sample(root: &str) -> Tree {
     for (name, size) in &files {
         fleet.tree.add(format!("{savepoint}/{name}"), *size, 45 * DAY);
     }
-    let snapshot = Snapshot { id: 7002, operator_name: "window".into(), files, changelog: false };
+    let snapshot =
+        Snapshot { id: 7002, operator_name: "window".into(), files, ..Snapshot::default() };
     fleet.tree.add_bytes(format!("{savepoint}/_metadata"), snapshot.encode(), 45 * DAY);
     fleet.tree.add("jars/orders-2.4.jar", 85 << 20, 90 * DAY);
     fleet.tree
@@ -71,7 +72,8 @@ impl Fleet<'_> {
 
     fn checkpoint(&mut self, job: &str, id: u64, files: &Files, age: Duration) {
         let files = files.iter().map(|(path, size)| (format!("file:{path}"), *size)).collect();
-        let snapshot = Snapshot { id, operator_name: "window".into(), files, changelog: false };
+        let snapshot =
+            Snapshot { id, operator_name: "window".into(), files, ..Snapshot::default() };
         self.tree.add_bytes(format!("{job}/chk-{id}/_metadata"), snapshot.encode(), age);
     }
 }

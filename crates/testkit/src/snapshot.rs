@@ -5,6 +5,8 @@
 pub struct Snapshot {
     pub id: u64,
     pub operator_name: String,
+    /// It sets the operator's id.
+    pub program: u64,
     /// Paths and sizes. A path with no `/` is written as a relative handle.
     pub files: Vec<(String, u64)>,
     /// Whether to wrap the state in a changelog handle.
@@ -47,7 +49,7 @@ impl Snapshot {
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Writer(Vec::new());
         out.i32(0x4960_672D).i32(6).i64(self.id).i32(0); // no master states
-        out.i32(1).utf(&self.operator_name).utf("").i64(1).i64(2).i32(1).i32(128);
+        out.i32(1).utf(&self.operator_name).utf("").i64(1).i64(2 + self.program).i32(1).i32(128);
         out.u8(0).i32(1).i32(0); // no coordinator state; one subtask, number 0
         out.i32(0).i32(0); // no operator state
         if self.changelog {

@@ -2,9 +2,12 @@
 //! frees is in `freed.rs`.
 
 mod freed;
+mod series;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+use foldhash::HashSet;
 
 use crate::facts::Checkpoint;
 use crate::integrity::Health;
@@ -66,6 +69,15 @@ pub struct Dropped<'a> {
     pub rule: DropRule,
 }
 
+/// How a checkpoint stands among the others.
+struct Standing {
+    /// A job that a cluster reports would fall back on it.
+    is_in_use: bool,
+    is_newest: bool,
+    /// Of the newer ones in its series.
+    restorable_kept: usize,
+}
+
 impl Retention {
     /// Whether it can drop anything.
     pub fn has_rules(&self) -> bool {
@@ -89,15 +101,22 @@ impl<'a> Judgement<'a> {
     /// In path order.
     pub fn droppable(&self, retention: &Retention) -> Vec<Dropped<'a>> {
         // Only the user can tell that no job outside the scan was restored from them.
-        if !self.policy.complete {
+        if !self.policy.complete || !retention.has_rules() {
             return Vec::new();
         }
+        let in_use = self.facts.surroundings.cluster_jobs.iter().flat_map(|job| job.checkpoints());
+        let in_use: HashSet<_> = in_use.map(|folder| telling_part(folder)).collect();
         let mut dropped = Vec::new();
         for series in self.series() {
-            let mut restorable_kept = 0;
+            let (mut restorable_kept, highest_id) = (0, self.highest_id_if_copied(&series));
             for &(job, checkpoint) in &series {
-                let is_newest = checkpoint.version.modified == series[0].1.version.modified;
-                match self.rule_against(job, checkpoint, retention, is_newest, restorable_kept) {
+                let standing = Standing {
+                    is_in_use: in_use.contains(telling_part(&checkpoint.folder)),
+                    is_newest: checkpoint.version.modified == series[0].1.version.modified
+                        || highest_id == Some(checkpoint.outline.id),
+                    restorable_kept,
+                };
+                match self.rule_against(job, checkpoint, retention, standing) {
                     Some(rule) => dropped.push(Dropped { job, checkpoint, rule }),
                     None if Health::of(checkpoint, &self.facts.gaps(checkpoint))
                         == Health::Whole =>
@@ -112,14 +131,13 @@ impl<'a> Judgement<'a> {
         dropped
     }
 
-    /// The first row that fits wins. `restorable_kept` counts the newer ones of its series.
+    /// The first row that fits wins.
     fn rule_against(
         &self,
         id: JobId,
         checkpoint: &Checkpoint,
         retention: &Retention,
-        is_newest: bool,
-        restorable_kept: usize,
+        Standing { is_in_use, is_newest, restorable_kept }: Standing,
     ) -> Option<DropRule> {
         let (job, now, written) =
             (&self.jobs()[id], self.facts.started, checkpoint.version.modified);
@@ -131,7 +149,7 @@ impl<'a> Judgement<'a> {
         }
 
         // 2. Someone has asked for it.
-        if retention.protects(&checkpoint.metadata_path()) || self.is_in_use(checkpoint) {
+        if retention.protects(&checkpoint.metadata_path()) || is_in_use {
             return None;
         }
         if rules.keep_within.is_some_and(|span| written >= now.minus(span)) {
@@ -167,30 +185,9 @@ impl<'a> Judgement<'a> {
         let is_wanted = !checkpoint.broken && restorable_kept < rules.keep_last.unwrap_or(1).max(1);
         (has_keep_rule && !is_newest && !is_wanted).then_some(DropRule::Superseded)
     }
+}
 
-    /// Those that take each other's place, newest first.
-    fn series(&self) -> impl Iterator<Item = Vec<(JobId, &'a Checkpoint)>> {
-        let mut all: BTreeMap<&[u8], Vec<_>> = BTreeMap::new();
-        for (id, job) in self.jobs().iter().enumerate() {
-            let series = if job.is_savepoint {
-                layout::series_of_savepoint(&job.folder)
-            } else {
-                &job.folder
-            };
-            all.entry(series).or_default().extend(self.checkpoints_of(id).map(|it| (id, it)));
-        }
-        Vec::from_iter(all.into_values()).into_iter().map(|mut series| {
-            series.sort_by_key(|(_, it)| std::cmp::Reverse((it.version.modified, it.outline.id)));
-            series
-        })
-    }
-
-    /// Whether a job that is alive would fall back on it. The cluster may see it under another path.
-    fn is_in_use(&self, checkpoint: &Checkpoint) -> bool {
-        fn telling_part(folder: &[u8]) -> &[u8] {
-            &folder[path::parent(layout::job_of_metadata(folder)).map_or(0, <[u8]>::len)..]
-        }
-        let in_use = self.facts.surroundings.cluster_jobs.iter().flat_map(|job| job.checkpoints());
-        in_use.into_iter().any(|folder| telling_part(folder) == telling_part(&checkpoint.folder))
-    }
+/// The job's name and the checkpoint's, since a cluster may see them under another path.
+fn telling_part(folder: &[u8]) -> &[u8] {
+    &folder[path::parent(layout::job_of_metadata(folder)).map_or(0, <[u8]>::len)..]
 }

@@ -171,6 +171,14 @@ impl Backend for Hdfs {
         futures_util::future::join_all(keys.iter().map(remove)).await
     }
 
+    async fn folder_time(&self, key: &[u8]) -> Option<i64> {
+        let path = absolute(key.strip_suffix(b"/")?).ok()?;
+        let attempt = || async {
+            self.client.get_file_info(&path).await.map_err(|error| self.failure(error))
+        };
+        self.namenode.run(attempt).await.ok().map(|found| found.modification_time as i64)
+    }
+
     fn concurrency(&self) -> usize {
         self.namenode.limit()
     }
@@ -242,7 +250,7 @@ impl Hdfs {
                 (Retry::Never, Error::not_found())
             }
             (HdfsError::PermissionDenied(_), _) => {
-                let advice = "run as a user who may read it (HADOOP_USER_NAME, or kinit)";
+                let advice = "run as a user who may do that (HADOOP_USER_NAME, or kinit)";
                 (Retry::Never, Error::new(ErrorKind::Denied, format!("{cause}; {advice}")))
             }
             (

@@ -46,6 +46,10 @@ impl Store for Local {
         rayon::spawn(move || done(read(&path, part)));
     }
 
+    fn folder_time(&self, folder: &[u8]) -> Option<i64> {
+        rustix::fs::stat(folder).ok().as_ref().map(stamps::modified)
+    }
+
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {
         let replacement = Replacement::start(OsStr::from_bytes(path).as_ref())?;
         replacement.file().write_all(&bytes)?;

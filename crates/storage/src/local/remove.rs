@@ -3,7 +3,7 @@
 
 use std::os::fd::OwnedFd;
 
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, RenameFlags};
+use rustix::fs::{AtFlags, CWD, FileType, Gid, Mode, OFlags, RenameFlags, Uid};
 use rustix::io::Errno;
 
 use super::stamps;
@@ -15,9 +15,9 @@ pub(super) fn files(files: &[Doomed], disposal: &Disposal) -> Vec<Result<Removed
     let mut results = Vec::with_capacity(files.len());
     for run in files.chunk_by(|a, b| split_name(&a.path).0 == split_name(&b.path).0) {
         let path = split_name(&run[0].path).0;
-        let folders = open(path, false).and_then(|folder| match disposal {
+        let folders = open(path).and_then(|folder| match disposal {
             Disposal::Quarantine(quarantine) => {
-                Ok((folder, Some(open(&below(quarantine, path), true)?)))
+                Ok((folder, Some(create_like(&below(quarantine, path), path)?)))
             }
             _ => Ok((folder, None)),
         });
@@ -49,10 +49,8 @@ fn remove(file: &Doomed, folder: &OwnedFd, quarantine: Option<&OwnedFd>) -> Resu
 
 /// A folder that is not empty after all counts as nothing to remove.
 pub(super) fn folder(path: &[u8]) -> Result<Removed, Error> {
-    let (parent, name) = split_name(path.strip_suffix(b"/").unwrap_or(path));
-    match open(parent, false)
-        .and_then(|parent| rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR))
-    {
+    let (parent, name) = parent_and_name(path);
+    match open(parent).and_then(|parent| rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR)) {
         Ok(()) => Ok(Removed::Deleted),
         Err(Errno::NOTEMPTY) => Ok(Removed::Absent),
         Err(errno) => unless_absent(errno),
@@ -62,13 +60,16 @@ pub(super) fn folder(path: &[u8]) -> Result<Removed, Error> {
 /// Moves a local file back from the `quarantine` folder, and overwrites nothing.
 pub fn restore(path: &[u8], quarantine: &[u8]) -> Result<Removed, Error> {
     let (folder, name) = split_name(path);
-    let held = open(&below(quarantine, folder), false);
+    let held = open(&below(quarantine, folder));
     match held
         .and_then(|held| rustix::fs::statat(&held, name, AtFlags::SYMLINK_NOFOLLOW).map(|_| held))
     {
-        Ok(held) => {
-            relocate(name, &held, &open(folder, true).map_err(failure)?).map(|()| Removed::Restored)
-        }
+        Ok(held) => relocate(
+            name,
+            &held,
+            &create_like(folder, &below(quarantine, folder)).map_err(failure)?,
+        )
+        .map(|()| Removed::Restored),
         Err(errno) => unless_absent(errno),
     }
 }
@@ -90,18 +91,47 @@ fn below(quarantine: &[u8], path: &[u8]) -> Vec<u8> {
     [quarantine, path.strip_prefix(b"/").unwrap_or(path)].concat()
 }
 
-fn open(folder: &[u8], create: bool) -> Result<OwnedFd, Errno> {
+fn open(folder: &[u8]) -> Result<OwnedFd, Errno> {
     let flags = OFlags::PATH | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::DIRECTORY;
     let mut names = folder.split(|&byte| byte == b'/').filter(|name| !name.is_empty());
     names.try_fold(rustix::fs::openat(CWD, "/", flags, Mode::empty())?, |parent, name| {
-        if create {
-            // If this fails for any cause that matters, so does opening it.
-            let made = rustix::fs::mkdirat(&parent, name, Mode::from_raw_mode(0o777));
-            return rustix::fs::openat(parent, name, flags, Mode::empty())
-                .map_err(|errno| made.err().filter(|&it| it != Errno::EXIST).unwrap_or(errno));
-        }
         rustix::fs::openat(parent, name, flags, Mode::empty())
     })
+}
+
+/// Opens a folder. What is missing of its path is made with the mode and, if this user may, the
+/// owner of its counterpart in `model`, so that Flink can write there after a restore.
+fn create_like(folder: &[u8], model: &[u8]) -> Result<OwnedFd, Errno> {
+    let (parent, name) = parent_and_name(folder);
+    match open(folder) {
+        Err(Errno::NOENT) => {}
+        opened => return opened,
+    }
+    let parent = create_like(parent, parent_and_name(model).0)?;
+    match rustix::fs::mkdirat(&parent, name, Mode::from_raw_mode(0o777)) {
+        // Another thread was quicker.
+        Err(Errno::EXIST) => return open(folder),
+        made => made?,
+    }
+    let made = rustix::fs::openat(
+        parent,
+        name,
+        OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::DIRECTORY,
+        Mode::empty(),
+    )?;
+    if let Some(like) = rustix::fs::stat(model).ok().filter(|_| parent_and_name(model).1 == name) {
+        let _ = rustix::fs::fchown(
+            &made,
+            Some(Uid::from_raw(like.st_uid)),
+            Some(Gid::from_raw(like.st_gid)),
+        );
+        rustix::fs::fchmod(&made, Mode::from_raw_mode(like.st_mode) | Mode::RWXU)?;
+    }
+    Ok(made)
+}
+
+fn parent_and_name(folder: &[u8]) -> (&[u8], &[u8]) {
+    split_name(folder.strip_suffix(b"/").unwrap_or(folder))
 }
 
 fn unless_absent(errno: Errno) -> Result<Removed, Error> {

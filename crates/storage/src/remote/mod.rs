@@ -64,6 +64,10 @@ pub(crate) trait Backend: Send + Sync + 'static {
         async { Err(Error::no_bucket()) }
     }
 
+    fn folder_time(&self, _key: &[u8]) -> impl Future<Output = Option<i64>> {
+        async { None }
+    }
+
     /// See [`Store::requests`].
     fn requests(&self) -> Option<(u64, u64)> {
         None
@@ -123,6 +127,10 @@ impl<B: Backend> Store for Remote<B> {
         let (backend, key) = (self.backend.clone(), path[self.top.len()..].to_vec());
         let parameters = parameters.to_vec();
         self.runtime.spawn(async move { done(backend.query(&key, &parameters).await) });
+    }
+
+    fn folder_time(&self, folder: &[u8]) -> Option<i64> {
+        self.runtime.block_on(self.backend.folder_time(&folder[self.top.len()..]))
     }
 
     fn requests(&self, _: &[u8]) -> Option<(u64, u64)> {

@@ -83,6 +83,8 @@ fn real_hdfs() {
     let mut tree = tree();
     tree.shrink_to(0);
     let folder = HdfsFolder::create(Cluster::Plain, &tree);
+    // This process is another user than the one who made it.
+    folder.set_permission("job-2", 0o777);
     conforms(&Storage::new(options(folder.environment)), &format!("{}/", folder.uri), &tree);
 }
 

@@ -1,0 +1,53 @@
+//! Which checkpoints take each other's place, and which of them is the newest.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::facts::Checkpoint;
+use crate::jobs::JobId;
+use crate::judgement::Judgement;
+use crate::layout;
+
+/// Newest first.
+type Series<'a> = Vec<(JobId, &'a Checkpoint)>;
+
+impl<'a> Judgement<'a> {
+    pub(super) fn series(&self) -> Vec<Series<'a>> {
+        let mut all: BTreeMap<(&[u8], u64), Series<'a>> = BTreeMap::new();
+        for (id, job) in self.jobs().iter().enumerate() {
+            let place = if job.is_savepoint {
+                layout::series_of_savepoint(&job.folder)
+            } else {
+                &job.folder
+            };
+            for checkpoint in self.checkpoints_of(id) {
+                // Any job may write to a folder with the all-zero id or none.
+                let program = if layout::is_distinct_job_id(job.name()) {
+                    0
+                } else {
+                    checkpoint.outline.program
+                };
+                all.entry((place, program)).or_default().push((id, checkpoint));
+            }
+        }
+        all.values_mut().for_each(|series| {
+            series.sort_by_key(|(_, it)| Reverse((it.version.modified, it.outline.id)))
+        });
+        all.into_values().collect()
+    }
+
+    /// Ids restart, so time tells the newest. But a copy replaces the times, and that shows in a
+    /// file that is newer than the `_metadata` that names it. Only merged files grow after that.
+    pub(super) fn highest_id_if_copied(&self, series: &Series<'a>) -> Option<u64> {
+        let tree = &self.facts.tree;
+        let is_copied = |checkpoint: &Checkpoint| {
+            tree.files(checkpoint.references.resolved()).any(|(_, folder, file)| {
+                file.modified > checkpoint.version.modified
+                    && !layout::is_merging_folder(tree.folders()[folder].path())
+            })
+        };
+        let highest = series.iter().map(|(_, it)| it.outline.id).max()?;
+        (highest != series[0].1.outline.id && series.iter().any(|(_, it)| is_copied(it)))
+            .then_some(highest)
+    }
+}
