@@ -69,5 +69,5 @@ pub(crate) fn median(mut times: Vec<Duration>) -> Duration {
 }
 
 pub(crate) fn faster(own: Duration, cold: Duration) -> String {
-    format!("{own:.0?}, {:.1}x", cold.div_duration_f64(own))
+    format!("{} ms, {:.1}x", own.as_millis(), cold.div_duration_f64(own))
 }

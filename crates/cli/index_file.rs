@@ -26,6 +26,9 @@ pub(crate) struct IndexFile {
     may_replace: bool,
 }
 
+/// A file's first bytes, and what all of them hold.
+type Loaded = (Vec<u8>, Result<Index, chkscan_index::Error>);
+
 /// What the file held when a scan began.
 pub(crate) struct Earlier<'a> {
     file: &'a IndexFile,
@@ -110,8 +113,8 @@ impl IndexFile {
         Ok(Earlier { file: self, head, index })
     }
 
-    /// The first bytes, and what all of them hold; or `None` if there is no such file.
-    fn load(&self) -> Result<Option<(Vec<u8>, Result<Index, chkscan_index::Error>)>, Failure> {
+    /// `None` if there is no such file.
+    fn load(&self) -> Result<Option<Loaded>, Failure> {
         let decode =
             |bytes: &[u8]| (bytes[..bytes.len().min(HEAD_LEN)].to_vec(), Index::decode(bytes));
         self.if_exists(match self.local().filter(|path| path.is_file()) {

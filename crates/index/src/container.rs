@@ -16,6 +16,8 @@ pub const HEAD_LEN: usize = 20;
 const MAGIC: &[u8; 8] = b"\x89chkscan";
 /// Four fields of four bytes.
 const ENTRY_LEN: usize = 16;
+/// Real ones expand less than a hundredfold.
+const MOST_EXPANSION: u64 = 4096;
 /// Names are random and sizes nearly so. Higher levels gain nothing on them.
 const LEVEL: i32 = 1;
 
@@ -95,6 +97,7 @@ impl<'a> Frames<'a> {
         if bytes.is_empty() || !MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]) {
             return Err(Error::Foreign);
         }
+        let largest = (bytes.len() as u64).saturating_mul(MOST_EXPANSION);
         let mut take = |len: usize| bytes.split_off(..len).ok_or(Error::Cut);
         let [version, count, checksum] = fields(&take(HEAD_LEN)?[MAGIC.len()..]);
         match version {
@@ -112,6 +115,8 @@ impl<'a> Frames<'a> {
         let frames: Vec<_> = frames.collect::<Result<_>>()?;
         if !bytes.is_empty() {
             Err(Error::Damaged("bytes follow its end"))
+        } else if frames.iter().map(|frame| u64::from(frame.plain_len)).sum::<u64>() > largest {
+            Err(Error::Damaged("its content is out of proportion to its size"))
         } else if frames.par_iter().any(|frame| crc32fast::hash(&frame.stored) != frame.checksum) {
             Err(Error::Damaged("the checksum of a frame is wrong"))
         } else {

@@ -5,6 +5,8 @@ use roaring::RoaringBitmap;
 
 use crate::{Error, Result};
 
+/// Twice what 128 folders with the longest names take.
+const LONGEST_PATH: usize = 64 << 10;
 const ENDS_EARLY: Error = Error::Damaged("a frame ends early");
 
 #[derive(Default)]
@@ -154,7 +156,9 @@ impl<'a> Reader<'a> {
     pub(crate) fn path<'p>(&mut self, before: &'p mut Vec<u8>) -> Result<&'p [u8]> {
         before.truncate(self.small()?);
         before.extend_from_slice(self.blob()?);
-        Ok(before)
+        (before.len() <= LONGEST_PATH)
+            .then_some(&before[..])
+            .ok_or(Error::Damaged("a path is too long"))
     }
 
     pub(crate) fn name(&mut self) -> Result<Name<'static>> {

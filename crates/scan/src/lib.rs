@@ -24,4 +24,5 @@ pub use buckets::describe_buckets;
 pub use fetcher::WHOLE;
 pub use pinning::pin;
 pub use progress::Progress;
+pub use reading::is_a_checkpoint;
 pub use scanner::{Error, Request, Scan, Stamps, scan};

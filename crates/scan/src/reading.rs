@@ -85,3 +85,11 @@ impl Sighting {
         }
     }
 }
+
+/// For fuzzing: whether a scan takes the bytes for a checkpoint.
+#[doc(hidden)]
+pub fn is_a_checkpoint(bytes: &[u8]) -> bool {
+    let content = Sighting::of_path(b"/job/chk-1/_metadata")
+        .interpret(Ok(bytes.into()), &NameTable::default());
+    matches!(content, Content::Checkpoint(..))
+}

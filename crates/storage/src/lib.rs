@@ -20,6 +20,7 @@ mod skip;
 mod store;
 
 pub use cloud::azure::account_of as azure_account;
+pub use cloud::is_a_reply;
 pub use error::{Error, ErrorKind};
 pub use local::{Replacement, restore};
 pub use location::{Location, Scheme, top_of};

@@ -71,6 +71,10 @@ pub fn scenario(name: &str) -> Scenario {
     }
 }
 
+pub fn fixture(path: &str) -> Vec<u8> {
+    fs::read(fixtures().join(path)).unwrap()
+}
+
 pub fn layouts() -> impl Iterator<Item = Layout> {
     entries("layouts").into_iter().filter(|path| path.is_dir()).map(|folder| Layout {
         bytes: fs::read(folder.join("_metadata")).unwrap(),

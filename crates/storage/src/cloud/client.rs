@@ -24,8 +24,8 @@ use crate::store::{Part, Removed};
 
 const DEFAULT_CONCURRENCY: usize = 256;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// For silence, not for the whole reply. Masses of delete markers make a page this slow.
-const READ_TIMEOUT: Duration = Duration::from_secs(150);
+/// For silence, not for the whole reply.
+const SHORTEST_READ_TIMEOUT: Duration = Duration::from_secs(3);
 const USER_AGENT: &str = concat!("chkscan/", env!("CARGO_PKG_VERSION"));
 /// A page of the longest keys, all escaped, takes 4 MiB on S3 and 20 MiB on Azure.
 const MAX_PAGE_BYTES: u64 = 32 << 20;
@@ -55,7 +55,10 @@ impl<S: Service> Client<S> {
             .with_user_agent(HeaderValue::from_static(USER_AGENT))
             .with_timeout_disabled()
             .with_connect_timeout(CONNECT_TIMEOUT)
-            .with_read_timeout(READ_TIMEOUT);
+            // Masses of delete markers can make a page take two minutes.
+            .with_read_timeout(
+                options.retry_for.saturating_add(options.retry_for / 4).max(SHORTEST_READ_TIMEOUT),
+            );
         let settings =
             certificates.into_iter().fold(settings, ClientOptions::with_root_certificate);
         let http = ReqwestConnector::default().connect(&settings);

@@ -116,7 +116,7 @@ impl<S: Service> Client<S> {
     }
 }
 
-fn errors_by_key(body: &[u8]) -> Result<HashMap<String, String>, Flaw> {
+pub(super) fn errors_by_key(body: &[u8]) -> Result<HashMap<String, String>, Flaw> {
     let (mut xml, mut errors) = (Xml::open(body, "DeleteResult")?, HashMap::new());
     while let Some(element) = xml.child()? {
         if element.local_name().into_inner() != "Error" {

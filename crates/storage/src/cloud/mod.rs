@@ -99,3 +99,18 @@ fn url_below(endpoint: &Url, name: &str) -> String {
 fn few_retries() -> RetryConfig {
     RetryConfig { max_retries: 1, ..RetryConfig::default() }
 }
+
+/// For fuzzing: whether the bytes are a reply that chkscan reads.
+#[doc(hidden)]
+pub fn is_a_reply(body: &[u8]) -> bool {
+    let query = Query { prefix: b"", after: b"", token: None, by_folder: true };
+    let is_sound = |page: Page| {
+        (0..page.len()).all(|nth| page.class(page.object(nth).class).len() <= body.len())
+            && page.check(&query).is_ok()
+    };
+    failure::ErrorReply::read(body);
+    [s3::S3::read_page, azure::Azure::read_page]
+        .iter()
+        .any(|read| read(body, &query).is_ok_and(is_sound))
+        || delete::errors_by_key(body).is_ok()
+}

@@ -53,11 +53,9 @@ impl Page {
 
     pub(crate) fn class_number(&mut self, name: &str) -> u8 {
         let known = self.classes.iter().position(|class| class == name);
-        let position = known.unwrap_or_else(|| {
-            self.classes.push(name.into());
-            self.classes.len() - 1
-        });
-        u8::try_from(position + 1).unwrap_or(0)
+        let Ok(number) = u8::try_from(known.unwrap_or(self.classes.len()) + 1) else { return 0 };
+        self.classes.extend(known.is_none().then(|| name.into()));
+        number
     }
 
     pub(crate) fn class(&self, number: u8) -> &str {

@@ -121,6 +121,10 @@ pub enum Action {
     IgnoreStart,
     /// Sends half of the body, and drops the connection.
     CutBody,
+    /// Drops the connection with no reply.
+    Reset,
+    /// Never replies.
+    Stall,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

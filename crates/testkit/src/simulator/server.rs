@@ -1,6 +1,5 @@
 //! HTTP: routing, delays and faults.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
@@ -51,7 +50,7 @@ impl Drop for InFlight<'_> {
 async fn handle(
     state: Arc<Mutex<State>>,
     request: Request<Incoming>,
-) -> Result<Response<Body>, Infallible> {
+) -> io::Result<Response<Body>> {
     let (head, body) = request.into_parts();
     let Ok(body) = body.collect().await else { return Ok(whole(error(400, "IncompleteBody"))) };
     let request = Request::from_parts(head, body.to_bytes());
@@ -60,17 +59,20 @@ async fn handle(
     if let Some(refusal) = refusal(&state.lock().unwrap().settings, bucket, &request) {
         return Ok(whole(refusal));
     }
-    if let Some(subject) = subject(&request) {
-        return Ok(whole(answer_on(subject, &mut state.lock().unwrap())));
-    }
-    let Some(delay) = admit(&mut state.lock().unwrap(), key.is_empty()) else {
+    let is_list = subject(&request).is_none().then_some(key.is_empty());
+    let Some(delay) = admit(&mut state.lock().unwrap(), is_list) else {
         return Ok(whole(error(503, "SlowDown")));
     };
     let _in_flight = InFlight(&state);
     if !delay.is_zero() {
         tokio::time::sleep(delay).await;
     }
-    Ok(answer(&mut state.lock().unwrap(), key, &request))
+    let answer = answer(&mut state.lock().unwrap(), key, &request);
+    match answer {
+        Ok(response) => Ok(response),
+        Err(Action::Stall) => std::future::pending().await,
+        Err(_) => Err(io::ErrorKind::ConnectionReset.into()),
+    }
 }
 
 fn refusal(settings: &Settings, bucket: &str, request: &Request<Bytes>) -> Option<Response<Bytes>> {
@@ -101,31 +103,37 @@ fn subject(request: &Request<Bytes>) -> Option<&'static str> {
         .find(|it| *it == first)
 }
 
-fn answer_on(subject: &'static str, State { hook, tree, .. }: &mut State) -> Response<Bytes> {
-    match (hook.as_mut().map(|hook| hook(Call::Ask { subject }, tree)), subject) {
-        (Some(Action::Fail(status, code)), _) => error(status, code),
-        (Some(Action::Reply(status, body)), _) => reply(status, body),
-        (_, "versioning") => reply(200, "<VersioningConfiguration/>"),
-        (_, "uploads") => reply(200, "<ListMultipartUploadsResult/>"),
+fn answer_on(subject: &str) -> Response<Bytes> {
+    match subject {
+        "versioning" => reply(200, "<VersioningConfiguration/>"),
+        "uploads" => reply(200, "<ListMultipartUploadsResult/>"),
         _ => error(404, "NoSuchLifecycleConfiguration"),
     }
 }
 
-fn admit(state: &mut State, is_list: bool) -> Option<Duration> {
+/// `is_list` is `None` for a question about the bucket, which is not counted.
+fn admit(state: &mut State, is_list: Option<bool>) -> Option<Duration> {
     let State { counts, settings, in_flight, .. } = state;
-    *(if is_list { &mut counts.lists } else { &mut counts.gets }) += 1;
+    counts.lists += usize::from(is_list == Some(true));
+    counts.gets += usize::from(is_list == Some(false));
     if *in_flight >= settings.capacity {
         counts.over_capacity += 1;
         return None;
     }
     *in_flight += 1;
     counts.most_at_once = counts.most_at_once.max(*in_flight);
-    Some(if is_list { settings.list_delay } else { settings.get_delay })
+    Some(if is_list == Some(true) { settings.list_delay } else { settings.get_delay })
 }
 
-fn answer(state: &mut State, key: &str, request: &Request<Bytes>) -> Response<Body> {
+/// The error is an action that sends no reply.
+fn answer(
+    state: &mut State,
+    key: &str,
+    request: &Request<Bytes>,
+) -> Result<Response<Body>, Action> {
     let mut query = Query::parse(request.uri().query().unwrap_or(""));
     let call = match (request.method().as_str(), key) {
+        _ if let Some(subject) = subject(request) => Call::Ask { subject },
         ("PUT", _) => Call::Put { key },
         ("POST", "") => Call::DeleteMany,
         ("DELETE", _) => Call::Delete { key },
@@ -137,8 +145,10 @@ fn answer(state: &mut State, key: &str, request: &Request<Bytes>) -> Response<Bo
         query.after.clear();
     }
     let response = match &action {
+        Action::Reset | Action::Stall => return Err(action),
         Action::Fail(status, code) => error(*status, code),
         Action::Reply(status, body) => reply(*status, body.clone()),
+        _ if let Call::Ask { subject } = call => answer_on(subject),
         _ if matches!(call, Call::Put { .. }) => {
             state.tree.add_bytes(key, request.body().clone(), Duration::ZERO);
             reply(200, "")
@@ -158,7 +168,7 @@ fn answer(state: &mut State, key: &str, request: &Request<Bytes>) -> Response<Bo
         Action::Rewrite(change) => reply(200, change(listing(state, &query))),
         _ => reply(200, listing(state, &query)),
     };
-    if let Action::CutBody = action { cut(response) } else { whole(response) }
+    Ok(if let Action::CutBody = action { cut(response) } else { whole(response) })
 }
 
 fn listing(state: &mut State, query: &Query) -> String {

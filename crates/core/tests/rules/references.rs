@@ -1,4 +1,4 @@
-//! What the command line cannot show. The rules themselves are tested through it.
+//! Counting and resolving references.
 
 use std::time::Duration;
 

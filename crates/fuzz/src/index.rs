@@ -1,0 +1,80 @@
+//! Checksums would stop all damage at the door. So the input is the plain frames, each as a byte
+//! for its kind, two for its length and then its bytes, and this packs them as `docs/index.md` says.
+
+use std::time::Duration;
+
+use chkscan_core::{Policy, Retention, Rules, Tier, judge};
+use chkscan_index::{HEAD_LEN, Index};
+use chkscan_plan::Choice;
+use chkscan_report::costs::{Report, Settings};
+use chkscan_report::{Filter, Selection, audit::Audit, render::Format};
+use chkscan_testkit::corpus;
+
+pub(crate) fn seeds() -> Vec<Vec<u8>> {
+    let file = corpus::fixture("formats/index-1");
+    let field = |at: usize| u32::from_le_bytes(file[at..at + 4].try_into().unwrap()) as usize;
+    let (mut start, mut input) = (HEAD_LEN + 16 * field(12), Vec::new());
+    for entry in (HEAD_LEN..start).step_by(16) {
+        let plain = zstd::decode_all(&file[start..start + field(entry + 8)]).unwrap();
+        input.extend(
+            [&[field(entry) as u8][..], &u16::try_from(plain.len()).unwrap().to_le_bytes(), &plain]
+                .concat(),
+        );
+        start += field(entry + 8);
+    }
+    vec![input]
+}
+
+fn pack(mut input: &[u8]) -> Vec<u8> {
+    let (mut table, mut frames) = (Vec::new(), Vec::new());
+    while let [kind, low, high, rest @ ..] = input {
+        let plain;
+        (plain, input) = rest.split_at(rest.len().min(u16::from_le_bytes([*low, *high]).into()));
+        let stored = zstd::bulk::compress(plain, -50).unwrap();
+        let entry =
+            [u32::from(*kind), crc32fast::hash(&stored), stored.len() as u32, plain.len() as u32];
+        table.extend(entry.into_iter().flat_map(u32::to_le_bytes));
+        frames.extend(stored);
+    }
+    let head = [1, table.len() as u32 / 16, crc32fast::hash(&table)].map(u32::to_le_bytes);
+    [&b"\x89chkscan"[..], head.as_flattened(), &table, &frames].concat()
+}
+
+pub(crate) fn feed(input: &[u8]) -> bool {
+    let _ = Index::decode(input);
+    let Ok(Index { facts, history, .. }) = Index::decode(&pack(input)) else { return false };
+    let (accept_unreadable, former_checkpoints) =
+        (facts.problems.iter().map(|it| [&it.path[..], b"/"].concat()).collect(), Vec::new());
+    let policy = Policy {
+        complete: true,
+        grace: Duration::ZERO,
+        idle: Duration::ZERO,
+        accept_unreadable,
+        former_checkpoints,
+    };
+    let cautious = Policy { complete: false, ..policy.clone() };
+    let (judgement, filter) =
+        (judge(&facts, &policy).or_else(|_| judge(&facts, &cautious)).unwrap(), Filter::default());
+    let selection = Selection::new(&judgement, &filter).unwrap();
+
+    let settings = Settings {
+        prices: Vec::new(),
+        quota: Some(1 << 40),
+        old_savepoint: Duration::ZERO,
+        folder_limit: 1,
+        limits: Default::default(),
+    };
+    if let Ok(report) = Report::new(&selection, &history, &settings) {
+        [Format::Html, Format::Csv]
+            .into_iter()
+            .for_each(|format| report.write(format, &mut std::io::sink()).unwrap());
+    }
+    let _ = Audit::new(&selection, &history, &[], &[1]);
+    let rules = Rules { keep_last: Some(1), ..Rules::default() };
+    let retention = Retention {
+        general: Tier { checkpoints: rules, savepoints: rules },
+        ..Retention::default()
+    };
+    let _ = Choice::new(&judgement, &retention, |_, _| true, &selection.files()).check();
+    true
+}

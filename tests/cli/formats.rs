@@ -1,0 +1,50 @@
+//! Files that a released chkscan wrote must work in every later one. Never write them anew.
+
+use chkscan_testkit::{Settings, Tree, corpus};
+use serde_json::{Value, json};
+
+use crate::place::Place;
+
+/// What `expected` has is in `found`, which may have further keys.
+#[track_caller]
+fn holds(found: &Value, expected: &Value) {
+    match (found, expected) {
+        (_, Value::Object(keys)) => keys.iter().for_each(|(key, value)| holds(&found[key], value)),
+        (Value::Array(found), Value::Array(items)) if found.len() == items.len() => {
+            found.iter().zip(items).for_each(|(found, item)| holds(found, item));
+        }
+        _ => assert_eq!(found, expected),
+    }
+}
+
+#[test]
+fn an_index_of_version_1_opens_whole_and_can_be_updated() {
+    let mut tree = Tree::default();
+    tree.add(format!("{}/shared/x", "1".repeat(32)), 1, chkscan_testkit::DAY);
+    let (place, _simulator) = Place::simulated(&tree, Settings::default());
+    std::fs::write(place.scratch.path().join("i"), corpus::fixture("formats/index-1")).unwrap();
+    let expected: Value = serde_json::from_slice(&corpus::fixture("formats/index-1.json")).unwrap();
+    for command in ["scan", "verify", "report", "audit"] {
+        holds(&place.run(&[command, "--index=i", "--format=json"]).json(), &expected[command]);
+    }
+    let rows = place.run(&["export", "--index=i", "--format=jsonl"]).stdout;
+    holds(
+        &rows.lines().map(|row| serde_json::from_str::<Value>(row).unwrap()).collect(),
+        &expected["export"],
+    );
+
+    let updated = place.run(&["report", &place.root, "--index=i", "--format=json"]).json();
+    holds(
+        &json!([updated["trend"][1], updated["total"]["files"]]),
+        &json!([expected["report"]["trend"][1], 1]),
+    );
+}
+
+#[test]
+fn a_plan_of_version_1_is_applied() {
+    let (place, _simulator) =
+        Place::simulated(&chkscan_testkit::sample("s3://bucket"), Settings::default());
+    std::fs::write(place.scratch.path().join("plan.json"), corpus::fixture("formats/plan-1.json"))
+        .unwrap();
+    place.run(&["apply", "plan.json"]).prints(1, "Already gone");
+}
