@@ -14,7 +14,10 @@ def column(page, section, title):
 
 
 def costs(page):
-    return [float(text[1:].replace(",", "") or 0) for text in column(page, "jobs", "A month")]
+    return [
+        float(text[1:].replace(",", "") or 0)
+        for text in column(page, "jobs", "A month")
+    ]
 
 
 def showcase(page):
@@ -46,7 +49,9 @@ def names(page):
     expect(page.locator("script")).to_have_count(2)
     expect(page.locator("img")).to_have_count(0)
     page.fill("#jobs input", "script")
-    assert any("</script><script>alert(1)" in name for name in column(page, "jobs", "Group"))
+    assert any(
+        "</script><script>alert(1)" in name for name in column(page, "jobs", "Group")
+    )
     page.click("#jobs td:text-is('running')")
     expect(page.locator("tr.detail")).to_contain_text("<img src=x onerror=alert(1)>")
     assert "\x1b" not in page.inner_text("body")
@@ -66,12 +71,17 @@ def main():
     check, file, screenshot = sys.argv[1:]
     url, problems = Path(file).resolve().as_uri(), []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=os.environ["CHKSCAN_TEST_CHROMIUM"])
+        browser = playwright.chromium.launch(
+            executable_path=os.environ["CHKSCAN_TEST_CHROMIUM"]
+        )
         page = browser.new_page(viewport={"width": 1360, "height": 900})
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("dialog", lambda dialog: problems.append(dialog.message))
-        page.on("request", lambda request: request.url == url or problems.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url == url or problems.append(request.url),
+        )
         page.goto(url)
         page.screenshot(path=screenshot, full_page=True)
         assert not problems, problems
