@@ -1,0 +1,1 @@
+"""Has chkscan delete under running Flink jobs. scripts/live starts it; history.py says what a case does."""

@@ -1,0 +1,74 @@
+"""Runs the chosen cases one after the other, and prints a row for each."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+from flink import FixtureError
+from live.cases import FULL, SHORT, Case
+from live.cleaner import Cleaner
+from live.history import History
+
+ROW = "{:<22} {:>11} {:>8} {:>5} {:>7} {:>12} {:>18} {:>7}  {}"
+HEADINGS = ("case", "checkpoints", "restores", "scans", "refused", "deleted live", "without --complete", "seconds")
+
+
+def run_case(case: Case, folder: Path, args: argparse.Namespace) -> bool:
+    began = time.monotonic()
+    store = case.open_store(folder, args.cache)
+    cleaner = Cleaner(args.chkscan.absolute(), store.root, folder)
+    history = History(case, case.settings(store), cleaner, folder)
+    try:
+        history.play()
+        passed = True
+    except (FixtureError, subprocess.SubprocessError) as error:
+        passed = False
+        cleaner.finish()
+        kept = args.evidence / f"{case.name}-{time.strftime('%Y%m%d-%H%M%S')}"
+        print(f"{case.name}: {error}\nThe evidence is in {kept}", file=sys.stderr)
+        shutil.copytree(folder, kept)
+        (kept / "listing.txt").write_text("".join(f"{uri}\n" for uri in sorted(store.files())))
+
+    deleted = cleaner.deleted_live
+    by_default = sum(count for mode, count in deleted.items() if not mode.complete)
+    figures = (history.checkpoints, history.restores, cleaner.scans, cleaner.refused, deleted.total(), by_default)
+    print(ROW.format(case.name, *figures, round(time.monotonic() - began), "ok" if passed else "FAILED"), flush=True)
+    return passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/live", usage="%(prog)s [--short | --full] [FILTER...]")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--short", action="store_true")
+    size.add_argument("--full", action="store_true")
+    parser.add_argument("filters", nargs="*")
+    parser.add_argument("--needs", action="store_true", help="only print each case's store and release")
+    for option in ("--chkscan", "--cache", "--evidence"):
+        parser.add_argument(option, type=Path)
+    args = parser.parse_args()
+
+    offered = SHORT if args.short else FULL
+    cases = [case for case in offered if any(text in case.name for text in args.filters or [""])]
+    if not cases:
+        parser.error(f"no such case among {', '.join(case.name for case in offered)}")
+    if args.needs:
+        for case in cases:
+            print(case.store, case.release)
+        return 0
+
+    print(ROW.format(*HEADINGS, "result"), flush=True)
+    passed = True
+    for case in cases:
+        with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ):
+            passed &= run_case(case, Path(folder), args)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
