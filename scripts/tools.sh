@@ -18,6 +18,13 @@ need() {
     PATH=$PATH:$prefix/bin:$prefix/sbin
 }
 
+# need_crate PROGRAM CRATE@VERSION [OPTION...]: puts PROGRAM on PATH, built by `cargo install` if it is not there yet.
+need_crate() {
+    local root=$PWD/target/tools/$1
+    PATH=$PATH:$root/bin
+    command -v "$1" >/dev/null || cargo install --quiet --locked --root "$root" "${@:2}"
+}
+
 # A new machine has no package lists. Other users than root make do with those that there are.
 refresh_apt() {
     [ "$EUID" -ne 0 ] || apt-get -qq update >&2

@@ -2,53 +2,39 @@
 
 use std::process::Command;
 
-use chkscan_testkit::{Generated, Settings, Shape, Simulator, generate};
+use chkscan_testkit::Shape;
 
-use crate::timing::{chkscan, in_turns, time};
-use crate::{Args, Suite};
+use crate::sites::Site;
+use crate::timing::{in_turns, shown, slower, time};
+use crate::{Bench, Suite};
 
 pub(crate) const SUITE: Suite = Suite {
-    columns: &["Deleted", "`apply --rate 0`", "`s5cmd run`", "Ratio"],
+    columns: &["Deleted", "`apply --rate 0`", "`s5cmd run`"],
+    shapes: &Shape::USUAL,
     cases: &[("apply", on_s3)],
 };
 
-fn on_s3(shape: Shape, args: &Args) -> Vec<String> {
-    let Generated { tree, orphans } = generate(shape, args.objects / 4, Simulator::URI, args.seed);
-    let simulator = Simulator::start(tree.clone(), Settings::like_s3());
-    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let run =
-        |command: &mut Command| time(command.current_dir(&scratch).envs(simulator.environment())).0;
-    run(&mut chkscan(&["plan", Simulator::URI, "-o", "plan.json"]));
-    run(&mut chkscan(&["orphans", Simulator::URI, "--format", "s5cmd", "-o", "list"]));
+fn on_s3(bench: &Bench<'_>) -> Vec<String> {
+    let site = Site::s3(bench, bench.args.objects / 4);
+    let simulator = site.simulator();
+    let whole = simulator.with_tree(|tree| tree.clone());
+    time(&mut site.chkscan(&["plan", &site.root, "-o", "plan.json"]));
+    time(&mut site.chkscan(&["orphans", &site.root, "--format", "s5cmd", "-o", "list"]));
 
-    let delete = |command: &mut Command| {
-        let elapsed = run(command);
-        simulator.with_tree(|left| {
-            assert_eq!(left.objects.len() + orphans.len(), tree.objects.len());
-            assert!(orphans.iter().all(|key| {
-                left.objects.insert(key.clone(), tree.objects[key].clone()).is_none()
-            }));
-        });
+    let delete = |mut command: Command| {
+        let elapsed = time(&mut command).0;
+        let left = simulator.with_tree(|left| std::mem::replace(left, whole.clone())).objects;
+        assert_eq!(left.len() + site.orphans.len(), site.objects);
+        assert!(!site.orphans.iter().any(|key| left.contains_key(key)));
         elapsed
     };
+    let s5cmd = ["--endpoint-url", simulator.endpoint(), "run", "list"];
     let [own, peer] = in_turns(
-        args,
+        bench.args.runs,
         [
-            &mut || delete(&mut chkscan(&["apply", "plan.json", "--yes", "--rate", "0"])),
-            &mut || {
-                delete(Command::new("s5cmd").args([
-                    "--endpoint-url",
-                    simulator.endpoint(),
-                    "run",
-                    "list",
-                ]))
-            },
+            &mut || delete(site.chkscan(&["apply", "plan.json", "--yes", "--rate", "0"])),
+            &mut || delete(site.command("s5cmd", &s5cmd)),
         ],
     );
-    vec![
-        orphans.len().to_string(),
-        format!("{own:.2?}"),
-        format!("{peer:.2?}"),
-        format!("{:.2}x", peer.div_duration_f64(own)),
-    ]
+    vec![site.orphans.len().to_string(), shown(own), slower(peer, own)]
 }

@@ -2,34 +2,31 @@
 
 use chkscan_testkit::Shape;
 
-use crate::timing::{OnDisk, chkscan, faster, in_turns, time, time_and_check};
-use crate::{Args, Suite};
+use crate::timing::{faster, in_turns, shown, time};
+use crate::{Bench, Suite};
 
 pub(crate) const SUITE: Suite = Suite {
     columns: &["Cold scan", "HTML", "Markdown", "CSV", "JSON", "Prometheus", "Size of the HTML"],
+    shapes: &Shape::USUAL,
     cases: &[("report", on_disk)],
 };
 
-fn on_disk(shape: Shape, args: &Args) -> Vec<String> {
-    let OnDisk { root, generated, scratch } = OnDisk::new(shape, args);
-    let index = scratch.path().join("index").display().to_string();
-    let scan = |flags: &[&str]| {
-        time_and_check(chkscan(&["orphans", &root]).args(flags), &root, &generated.orphans)
-    };
-    let report = |format| time(&mut chkscan(&["report", "--index", &index, "--format", format]));
+fn on_disk(bench: &Bench<'_>) -> Vec<String> {
+    let site = bench.disk();
+    let report =
+        |format| time(&mut site.chkscan(&["report", "--index=reported", "--format", format]));
     // Twice, so that there is an earlier scan to compare with.
-    (0..2).for_each(|_| _ = scan(&["--index", &index]));
+    (0..2).for_each(|_| _ = site.scan(&["--index=reported"]));
     assert!(
-        report("prometheus").1.contains(&format!(
-            "chkscan_files{{verdict=\"orphan\"}} {}\n",
-            generated.orphans.len()
-        ))
+        report("prometheus")
+            .1
+            .contains(&format!("chkscan_files{{verdict=\"orphan\"}} {}\n", site.orphans.len()))
     );
 
     let [cold, others @ ..] = in_turns(
-        args,
+        bench.args.runs,
         [
-            &mut || scan(&[]),
+            &mut || site.scan(&[]),
             &mut || report("html").0,
             &mut || report("markdown").0,
             &mut || report("csv").0,
@@ -38,9 +35,5 @@ fn on_disk(shape: Shape, args: &Args) -> Vec<String> {
         ],
     );
     let size = format!("{:.2} MB", report("html").1.len() as f64 / 1e6);
-    [format!("{cold:.2?}")]
-        .into_iter()
-        .chain(others.map(|own| faster(own, cold)))
-        .chain([size])
-        .collect()
+    [shown(cold)].into_iter().chain(others.map(|own| faster(own, cold))).chain([size]).collect()
 }

@@ -1,81 +1,99 @@
-//! The whole `chkscan orphans` run, beside a peer that only lists.
+//! The whole `chkscan orphans` run, beside peers that do less.
 
 use std::process::Command;
 use std::time::Duration;
 
-use chkscan_testkit::{
-    Cluster, Generated, HdfsFolder, Settings, Shape, Simulator, generate, service,
+use chkscan_testkit::{Shape, service};
+
+use crate::sites::Site;
+use crate::timing::{Usage, faster, in_turns, measure, shown, slower, time};
+use crate::{Bench, Suite};
+
+pub(crate) const S3: Suite = Suite {
+    columns: &["chkscan", "s5cmd", "s3ls", "CPU: chkscan", "CPU: s3ls", "LISTs per 1,000 keys"],
+    shapes: &Shape::USUAL,
+    cases: &[("s3", on_s3)],
 };
 
-use crate::timing::{OnDisk, chkscan, in_turns, median, time, time_and_check};
-use crate::{Args, Suite};
-
-pub(crate) const SUITE: Suite = Suite {
-    columns: &["chkscan", "Peer", "Ratio", "LISTs per 1,000 keys"],
-    cases: &[("s3", on_s3), ("disk", on_disk), ("hdfs", on_hdfs)],
+pub(crate) const DISK: Suite = Suite {
+    columns: &["chkscan", "gdu", "Java", "Rescan, against gdu"],
+    shapes: &Shape::USUAL,
+    cases: &[
+        ("disk", |bench| on_disk(bench.disk(), bench.args.runs)),
+        ("small", |bench| on_disk(&Site::disk(bench, 1000), 4 * bench.args.runs + 1)),
+    ],
 };
 
-fn on_s3(shape: Shape, args: &Args) -> Vec<String> {
-    let Generated { tree, orphans } = generate(shape, args.objects, Simulator::URI, args.seed);
-    let objects = tree.objects.len();
-    let simulator = Simulator::start(tree, Settings::like_s3());
-    let root = format!("{}/checkpoints", Simulator::URI);
+pub(crate) const HDFS: Suite = Suite {
+    columns: &["chkscan", "`hdfs dfs -ls -R`"],
+    shapes: &Shape::USUAL,
+    cases: &[("hdfs", on_hdfs)],
+};
 
-    let mut chkscan = chkscan(&["orphans", &root]);
-    chkscan.envs(simulator.environment());
-    let (mut times, mut most_lists) = (Vec::new(), 0);
-    for _ in 0..args.runs {
-        times.push(time_and_check(&mut chkscan, Simulator::URI, &orphans));
-        most_lists = most_lists.max(simulator.take_counts().lists);
-    }
+fn on_s3(bench: &Bench<'_>) -> Vec<String> {
+    let site = Site::s3(bench, bench.args.objects);
+    let own = Usage::over(bench.args.runs, || site.measure_scan());
+    let lists = lists_per_page(&site, bench.args.runs);
 
-    let mut s5cmd = Command::new("s5cmd");
-    s5cmd.args(["--endpoint-url", simulator.endpoint(), "ls", &format!("{root}/*")]);
-    let (peer, listing) = time(s5cmd.envs(simulator.environment()));
-    assert_eq!(listing.lines().count(), objects, "s5cmd did not list every object");
-    row([median(times), peer], "s5cmd ls", Some(most_lists as f64 * 1000.0 / objects as f64))
+    let peer = |program, args: &[&str]| {
+        let (usage, listing) = measure(&site.command(program, args));
+        assert_eq!(listing.lines().count(), site.objects, "{program} did not list every object");
+        usage
+    };
+    let (endpoint, root) = (site.simulator().endpoint(), format!("{}/checkpoints/", site.root));
+    let s5cmd = peer("s5cmd", &["--endpoint-url", endpoint, "ls", &format!("{root}*")]);
+    let flags = ["--target-force-path-style", "--recursive", "--no-sort", &root];
+    let s3ls = peer("s3ls", &[&["--target-endpoint-url", endpoint], &flags[..]].concat());
+    vec![
+        shown(own.time),
+        slower(s5cmd.time, own.time),
+        slower(s3ls.time, own.time),
+        shown(own.cpu),
+        slower(s3ls.cpu, own.cpu),
+        lists,
+    ]
 }
 
-fn on_disk(shape: Shape, args: &Args) -> Vec<String> {
-    let OnDisk { root, generated, scratch: _scratch } = OnDisk::new(shape, args);
-    let mut own = || time_and_check(&mut chkscan(&["orphans", &root]), &root, &generated.orphans);
-    let mut peer = || time(Command::new("gdu").args(["-n", "-p", "-s", &root])).0;
-    row(in_turns(args, [&mut own, &mut peer]), "gdu -n -p -s", None)
+/// Over the `runs` so far.
+pub(crate) fn lists_per_page(site: &Site, runs: usize) -> String {
+    let lists = site.simulator().take_counts().lists;
+    format!("{:.2}", lists as f64 * 1000.0 / (site.objects * runs) as f64)
 }
 
-fn on_hdfs(shape: Shape, args: &Args) -> Vec<String> {
-    let Generated { mut tree, orphans } =
-        generate(shape, args.objects / 2, &service("CHKSCAN_TEST_HDFS"), args.seed);
-    tree.shrink_to(0);
-    let folder = HdfsFolder::create(Cluster::Plain, &tree);
-    let files = tree.objects.len();
-    drop(tree);
+pub(crate) fn gdu(site: &Site) -> Duration {
+    time(&mut site.command("gdu", &["-n", "-p", "-s", &site.root])).0
+}
 
-    let mut chkscan = chkscan(&["orphans", &folder.uri]);
-    chkscan.envs(folder.environment.clone());
-    let classpath = format!(
-        "{}:{}",
-        service("CHKSCAN_TEST_HDFS_CONF"),
-        service("CHKSCAN_TEST_HADOOP_CLASSPATH")
-    );
-    let mut shell = Command::new("java");
-    shell.args(["-cp", &classpath, "org.apache.hadoop.fs.FsShell", "-ls", "-R", &folder.uri]);
-    let mut peer = || {
-        let (elapsed, listing) = time(&mut shell);
-        assert_eq!(listing.lines().filter(|line| line.starts_with('-')).count(), files);
+/// Runs `benches/java/Peer.java`, and returns its time and the number that it prints.
+pub(crate) fn java(args: [&str; 2]) -> (Duration, u64) {
+    let classpath = std::env::var("CHKSCAN_BENCH_PEER").expect("use scripts/bench");
+    let (elapsed, output) = time(Command::new("java").args(["-cp", &classpath, "Peer"]).args(args));
+    (elapsed, output.trim().parse().unwrap())
+}
+
+fn on_disk(site: &Site, runs: usize) -> Vec<String> {
+    let mut walk = || {
+        let (elapsed, files) = java(["walk", &site.root]);
+        assert_eq!(files, site.objects as u64);
         elapsed
     };
-    let mut own = || time_and_check(&mut chkscan, &folder.uri, &orphans);
-    let times = in_turns(args, [&mut own, &mut peer]);
-    folder.remove("");
-    row(times, "hdfs dfs -ls -R", None)
+    let mut rescan = || site.scan(&["--index", "rescanned"]);
+    let [own, gdu, rescan, java] =
+        in_turns(runs, [&mut || site.scan(&[]), &mut || gdu(site), &mut rescan, &mut walk]);
+    vec![shown(own), slower(gdu, own), slower(java, own), faster(rescan, gdu)]
 }
 
-fn row([own, peer]: [Duration; 2], name: &str, lists: Option<f64>) -> Vec<String> {
-    vec![
-        format!("{own:.2?}"),
-        format!("`{name}` {peer:.2?}"),
-        format!("{:.1}x", peer.div_duration_f64(own)),
-        lists.map_or("-".into(), |lists| format!("{lists:.2}")),
-    ]
+fn on_hdfs(bench: &Bench<'_>) -> Vec<String> {
+    let site = Site::hdfs(bench, bench.args.objects / 2);
+    let classpath = ["CHKSCAN_TEST_HDFS_CONF", "CHKSCAN_TEST_HADOOP_CLASSPATH"].map(service);
+    let mut shell = Command::new("java");
+    shell.args(["-cp", &classpath.join(":"), "org.apache.hadoop.fs.FsShell"]);
+    shell.args(["-ls", "-R", &site.root]);
+    let mut peer = || {
+        let (elapsed, listing) = time(&mut shell);
+        assert_eq!(listing.lines().filter(|line| line.starts_with('-')).count(), site.objects);
+        elapsed
+    };
+    let [own, peer] = in_turns(bench.args.runs, [&mut || site.scan(&[]), &mut peer]);
+    vec![shown(own), slower(peer, own)]
 }

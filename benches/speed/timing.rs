@@ -1,52 +1,35 @@
-//! What all cases need.
+//! Measuring a command, and writing the figures down.
 
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use chkscan_testkit::{Generated, Shape, generate};
-use tempfile::TempDir;
-
-use crate::Args;
-
-/// A generated tree in a folder, with room beside it.
-pub(crate) struct OnDisk {
-    pub(crate) root: String,
-    pub(crate) generated: Generated,
-    pub(crate) scratch: TempDir,
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub(crate) time: Duration,
+    pub(crate) cpu: Duration,
+    pub(crate) peak_mib: u64,
 }
 
-impl OnDisk {
-    pub(crate) fn new(shape: Shape, args: &Args) -> Self {
-        let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let root = scratch.path().canonicalize().unwrap().join("tree").display().to_string();
-        let generated = generate(shape, args.objects, &format!("file:{root}"), args.seed);
-        generated.tree.write_to(root.as_ref()).unwrap();
-        rustix::fs::sync();
-        Self { root, generated, scratch }
+impl Usage {
+    /// The median of each figure.
+    pub(crate) fn over(runs: usize, run: impl FnMut() -> Self) -> Self {
+        let all = Vec::from_iter(std::iter::repeat_with(run).take(runs));
+        Self {
+            time: median(all.iter().map(|it| it.time)),
+            cpu: median(all.iter().map(|it| it.cpu)),
+            peak_mib: median(all.iter().map(|it| it.peak_mib)),
+        }
     }
-}
-
-pub(crate) fn chkscan(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_chkscan"));
-    command.args(args);
-    command
 }
 
 /// The median time of each contender, over rounds in which they take turns. The first round only
 /// warms the caches, or a server's JIT.
 pub(crate) fn in_turns<const N: usize>(
-    args: &Args,
+    runs: usize,
     mut contenders: [&mut dyn FnMut() -> Duration; N],
 ) -> [Duration; N] {
-    let rounds = Vec::from_iter((0..=args.runs).map(|_| contenders.each_mut().map(|run| run())));
-    std::array::from_fn(|nth| median(rounds[1..].iter().map(|round| round[nth]).collect()))
-}
-
-pub(crate) fn time_and_check(command: &mut Command, base: &str, orphans: &[String]) -> Duration {
-    let (elapsed, list) = time(command);
-    let expected = orphans.iter().map(|path| format!("{base}/{path}"));
-    assert!(list.lines().eq(expected), "chkscan's list is not the known answer");
-    elapsed
+    let rounds = Vec::from_iter((0..=runs).map(|_| contenders.each_mut().map(|run| run())));
+    std::array::from_fn(|nth| median(rounds[1..].iter().map(|round| round[nth])))
 }
 
 /// Output goes to a file, so that reading it takes no core from the command.
@@ -63,11 +46,41 @@ pub(crate) fn time(command: &mut Command) -> (Duration, String) {
     (elapsed, std::fs::read_to_string(output.path()).unwrap())
 }
 
-pub(crate) fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort_unstable();
-    times[times.len() / 2]
+/// Through GNU time, since Linux would count this process's memory towards its child's peak.
+pub(crate) fn measure(command: &Command) -> (Usage, String) {
+    let report = tempfile::NamedTempFile::new().unwrap();
+    let mut timed = Command::new("time");
+    timed.args(["-f", "%U %S %M", "-o"]).arg(report.path());
+    timed.arg(command.get_program()).args(command.get_args());
+    timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let (time, output) = time(timed.current_dir(command.get_current_dir().unwrap()));
+    let report = std::fs::read_to_string(report).unwrap();
+    let figures: Vec<f64> = report.split_whitespace().map(|it| it.parse().unwrap()).collect();
+    let cpu = Duration::from_secs_f64(figures[0] + figures[1]);
+    (Usage { time, cpu, peak_mib: figures[2] as u64 >> 10 }, output)
 }
 
-pub(crate) fn faster(own: Duration, cold: Duration) -> String {
-    format!("{} ms, {:.1}x", own.as_millis(), cold.div_duration_f64(own))
+pub(crate) fn median<T: Ord>(values: impl Iterator<Item = T>) -> T {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable();
+    values.swap_remove(values.len() / 2)
+}
+
+/// To three digits.
+pub(crate) fn shown(time: Duration) -> String {
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let fitting = units.into_iter().find(|&(unit, _)| time.as_secs_f64() >= unit);
+    let (unit, name) = fitting.unwrap_or(units[2]);
+    let value = time.as_secs_f64() / unit;
+    format!("{value:.*} {name}", usize::from(value < 100.0) + usize::from(value < 10.0))
+}
+
+/// A peer's time, and how many times faster chkscan is.
+pub(crate) fn slower(peer: Duration, own: Duration) -> String {
+    format!("{}, {:.1}x", shown(peer), peer.div_duration_f64(own))
+}
+
+/// chkscan's time, and how many times faster that is than `other`.
+pub(crate) fn faster(own: Duration, other: Duration) -> String {
+    format!("{}, {:.1}x", shown(own), other.div_duration_f64(own))
 }

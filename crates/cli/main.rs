@@ -43,6 +43,8 @@ fn run() -> Result<Done, Failure> {
         Command::Apply(args) => commands::apply::run(args, &tables),
         Command::Why(args) => commands::why::run(args, &tables),
         Command::Export(args) => commands::export::run(args, &tables),
+        Command::Completions { shell } => commands::help_files::completions(shell),
+        Command::ManPages { folder } => commands::help_files::man_pages(&folder),
     }
 }
 

@@ -28,7 +28,7 @@ fn replies(jobs: &[Job<'_>]) -> Tree {
     tree
 }
 
-fn cluster(jobs: &[Job<'_>]) -> (Simulator, String) {
+pub(crate) fn cluster(jobs: &[Job<'_>]) -> (Simulator, String) {
     let simulator =
         Simulator::start(replies(jobs), Settings { bucket: "jobs", ..Settings::default() });
     let flag = format!("--flink-rest={}/#/overview", simulator.endpoint());

@@ -125,8 +125,20 @@ fn scan_calls_broken_the_checkpoints_whose_files_are_gone() {
 }
 
 #[test]
+fn trees_of_odd_shapes_give_their_known_answer() {
+    for shape in Shape::ODD {
+        let generated = generate(shape, 3000, Simulator::URI, 2);
+        let settings = Settings { page_size: 100, ..Settings::default() };
+        let (place, _simulator) = Place::simulated(&generated.tree, settings);
+        assert!(place.orphans(&[]).listed(0).iter().eq(&generated.orphans), "{shape:?}");
+        let summary = place.run(&["scan", &place.root, "--format=json"]).json();
+        assert_eq!(summary["totals"]["live"]["files"], generated.live, "{shape:?}");
+    }
+}
+
+#[test]
 fn generated_trees_give_their_known_answer() {
-    for shape in Shape::ALL {
+    for shape in Shape::USUAL {
         let generated = generate(shape, 10_000, Simulator::URI, 2);
         let settings = Settings { page_size: 100, short_pages: true, ..Settings::default() };
         let (on_s3, _simulator) = Place::simulated(&generated.tree, settings);

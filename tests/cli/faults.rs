@@ -55,7 +55,7 @@ fn check(
     is_hit: impl Fn(usize) -> bool + Copy + Send + 'static,
     retry_for: &str,
 ) -> bool {
-    let (place, simulator, Generated { tree, orphans }) = fleet();
+    let (place, simulator, Generated { tree, orphans, .. }) = fleet();
     place.run(&["plan", &place.root, "-o", "plan.json"]).prints(0, "120 files");
     let strike = || {
         let (fault, mut count) = (fault.clone(), 0);

@@ -78,6 +78,13 @@ impl Place {
         self.command_of(BINARY.as_ref(), args)
     }
 
+    /// A shell that has chkscan on its path, and what is in the working directory.
+    pub(crate) fn shell(&self, script: &str) -> Run {
+        let folder = std::path::Path::new(BINARY).parent().unwrap().display();
+        let path = format!("{folder}:{}:/usr/bin:/bin", self.scratch.path().display());
+        self.finish(self.command_of("sh".as_ref(), &["-c", script]).env("PATH", path))
+    }
+
     fn command_of(&self, binary: &std::path::Path, args: &[&str]) -> Command {
         let mut command = Command::new(binary);
         command.args(args).current_dir(&self.scratch).env_clear();

@@ -65,7 +65,7 @@ pub(crate) fn odd_names() -> (Place, Simulator) {
 
 #[test]
 fn every_format_has_the_generators_totals() {
-    for shape in Shape::ALL {
+    for shape in Shape::USUAL {
         let mut generated = generate(shape, 6000, Simulator::URI, 3);
         generated.tree.add("jars/a.jar", GIB, DAY);
         let all: u64 = generated.tree.objects.values().map(|it| it.size).sum();

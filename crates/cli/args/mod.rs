@@ -14,12 +14,14 @@ use cleanup::{ApplyArgs, PlanArgs};
 use reports::{AuditArgs, ReportArgs};
 pub(crate) use target::{StorageArgs, TargetArgs};
 
-const EXIT_STATUS: &str = "Exit status: 0 done; 1 done, with a finding, such as a broken checkpoint or \
+const AFTER_HELP: &str = "Examples:\n  chkscan scan s3://bucket/flink\n  \
+    chkscan orphans /data/flink -o orphans.txt\n\n\
+    Exit status: 0 done; 1 done, with a finding, such as a broken checkpoint or \
     an unsure job; 2 wrong usage; 3 could not finish, or refused.";
 
 /// Finds what Apache Flink checkpoint trees hold, and which files can go. Only `apply` deletes.
 #[derive(Parser)]
-#[command(name = "chkscan", version, after_help = EXIT_STATUS, max_term_width = 100)]
+#[command(name = "chkscan", version, after_help = AFTER_HELP, max_term_width = 100)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -76,11 +78,24 @@ pub(crate) enum Command {
         after_help = "Examples:\n  chkscan apply plan.json\n  chkscan apply plan.json --yes --max-bytes 1TiB"
     )]
     Apply(ApplyArgs),
+    /// Print the script with which a shell completes commands and options
+    #[command(after_help = "Examples:\n  chkscan completions bash > chkscan.bash")]
+    Completions {
+        /// Which shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command into a folder
+    #[command(after_help = "Examples:\n  chkscan man-pages man1")]
+    ManPages {
+        /// It is made if need be
+        folder: PathBuf,
+    },
 }
 
 impl Command {
-    pub(crate) fn storage(&self) -> &StorageArgs {
-        match self {
+    pub(crate) fn config(&self) -> Option<PathBuf> {
+        let storage = match self {
             Self::Scan(ScanArgs { target, .. })
             | Self::Orphans(OrphansArgs { target, .. })
             | Self::Verify(VerifyArgs { target, .. })
@@ -91,14 +106,16 @@ impl Command {
             | Self::Export(ExportArgs { target, .. }) => &target.storage,
             Self::Inspect(args) => &args.storage,
             Self::Apply(args) => &args.storage,
-        }
+            Self::Completions { .. } | Self::ManPages { .. } => return None,
+        };
+        storage.config.clone()
     }
 }
 
 #[derive(Args)]
 pub(crate) struct ScanArgs {
-    #[arg(long, value_enum, ignore_case = true, default_value = "table")]
     /// How to write the result
+    #[arg(long, value_enum, ignore_case = true, default_value = "table")]
     pub(crate) format: SummaryFormat,
     /// Give every job a row, not only the largest
     #[arg(long)]

@@ -1,6 +1,7 @@
 pub(crate) mod apply;
 pub(crate) mod audit;
 pub(crate) mod export;
+pub(crate) mod help_files;
 pub(crate) mod inspect;
 pub(crate) mod orphans;
 pub(crate) mod plan;

@@ -30,9 +30,7 @@ pub(crate) fn parse_command_line() -> Result<(Cli, Tables), Failure> {
     let all = Cli::command();
     let matches = all.clone().get_matches();
     let typed = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let (Some(file), Some((name, given))) =
-        (typed.command.storage().config.clone(), matches.subcommand())
-    else {
+    let (Some(file), Some((name, given))) = (typed.command.config(), matches.subcommand()) else {
         return Ok((typed, Tables::default()));
     };
     let in_file =

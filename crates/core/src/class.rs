@@ -27,9 +27,11 @@ const NAMES: [&str; 18] = [
 impl Class {
     /// Also for a store that has no classes.
     pub const STANDARD: Self = Self(0);
+    /// Any that has no name here.
     pub const OTHER: Self = Self(1);
     pub(crate) const BITS: u32 = 5;
 
+    /// In the order of their numbers.
     pub fn all() -> impl Iterator<Item = Self> {
         (0..NAMES.len() as u8).map(Self)
     }
@@ -39,14 +41,17 @@ impl Class {
         Self::all().find(|class| class.name().eq_ignore_ascii_case(name))
     }
 
+    /// As the stores spell it.
     pub fn name(self) -> &'static str {
         NAMES.get(usize::from(self.0)).unwrap_or(&NAMES[1])
     }
 
+    /// What an index stores.
     pub fn number(self) -> u8 {
         self.0
     }
 
+    /// The reverse of [`Self::number`].
     #[inline]
     pub fn numbered(number: u8) -> Self {
         Self(number & ((1 << Self::BITS) - 1))

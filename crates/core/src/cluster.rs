@@ -4,9 +4,12 @@ use crate::facts::Facts;
 use crate::references::listed_place;
 use crate::{layout, path};
 
+/// A job as a cluster's REST API reports it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClusterJob {
+    /// 32 hex digits.
     pub id: String,
+    /// As its author chose it, so any text.
     pub name: String,
     /// As Flink spells it, such as `RUNNING`. Empty for what is only remembered of it.
     pub state: String,
@@ -22,10 +25,12 @@ impl ClusterJob {
         !matches!(state, "" | "FINISHED" | "CANCELED" | "FAILED")
     }
 
+    /// Whether it runs, or can come to run again.
     pub fn is_alive(&self) -> bool {
         Self::is_alive_in(&self.state)
     }
 
+    /// The folders of those that it relies on.
     pub fn checkpoints(&self) -> impl Iterator<Item = &Vec<u8>> {
         self.latest.iter().chain(&self.restored)
     }

@@ -15,6 +15,7 @@ impl Coverage {
         Self { roots, excludes }
     }
 
+    /// Sorted, and none inside another.
     pub fn roots(&self) -> &[Vec<u8>] {
         &self.roots
     }
@@ -27,10 +28,12 @@ impl Coverage {
         tops
     }
 
+    /// What is left unread below the roots.
     pub fn excludes(&self) -> &[Vec<u8>] {
         &self.excludes
     }
 
+    /// The root that holds `path`, whatever the excludes say.
     pub fn root_of(&self, path: &[u8]) -> Option<&[u8]> {
         let candidate =
             self.roots[..self.roots.partition_point(|root| root[..] <= *path)].last()?;

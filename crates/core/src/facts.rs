@@ -12,13 +12,16 @@ use crate::references::References;
 use crate::time::Time;
 use crate::tree::Tree;
 
+/// All that a scan found. An index stores just this.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Facts {
     /// When the scan began. Every age is measured from here.
     pub started: Time,
+    /// What it was asked to list.
     pub coverage: Coverage,
     /// Whether checkpoints were looked for again after the listing had ended.
     pub second_look: bool,
+    /// What it listed.
     pub tree: Tree,
     /// Every readable `_metadata`, in path order.
     pub checkpoints: Vec<Checkpoint>,
@@ -26,10 +29,12 @@ pub struct Facts {
     pub records: Vec<Record>,
     /// In path order.
     pub problems: Vec<Problem>,
+    /// What buckets and clusters told it.
     pub surroundings: Surroundings,
 }
 
 impl Facts {
+    /// Those in `folder` or below it.
     pub fn checkpoints_under(&self, folder: &[u8]) -> &[Checkpoint] {
         let rest =
             &self.checkpoints[self.checkpoints.partition_point(|it| it.folder[..] < *folder)..];
@@ -40,17 +45,22 @@ impl Facts {
 /// What is known beyond the files. Each part is empty unless it was asked for.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Surroundings {
+    /// One for each bucket.
     pub requests: Vec<Requests>,
+    /// Those that were asked about their settings.
     pub buckets: Vec<Bucket>,
     /// The addresses of the clusters that were asked.
     pub clusters: Vec<String>,
+    /// What they answered, and the names that an earlier scan learned.
     pub cluster_jobs: Vec<ClusterJob>,
 }
 
 /// Tells a file from another that its path holds later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version {
+    /// When it was last written.
     pub modified: Time,
+    /// In bytes.
     pub size: u64,
     /// From the ETag or the like. `None` if the file could change with no trace in this version.
     pub tag: Option<u32>,
@@ -59,10 +69,13 @@ pub struct Version {
 /// A checkpoint or savepoint whose `_metadata` was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
+    /// The one that holds the `_metadata`.
     pub folder: Vec<u8>,
     /// Of the `_metadata`.
     pub version: Version,
+    /// What it says of itself.
     pub outline: Outline,
+    /// The files that it names.
     pub references: References,
     /// Whether a later look no longer found it. What it names is kept all the same.
     pub subsumed: bool,
@@ -76,6 +89,7 @@ impl Checkpoint {
         modified >= scan_started.minus(Duration::from_secs(3600))
     }
 
+    /// In its full spelling.
     pub fn metadata_path(&self) -> Vec<u8> {
         [&self.folder, layout::METADATA].concat()
     }
@@ -84,9 +98,13 @@ impl Checkpoint {
 /// What a `_metadata` says, apart from its files.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outline {
+    /// Flink's counter, which can restart.
     pub id: u64,
+    /// `None` if the file does not tell.
     pub kind: Option<Kind>,
+    /// `None` if the file does not tell.
     pub retained_on_cancellation: Option<bool>,
+    /// The changelog backend wrote some of its state.
     pub has_changelog: bool,
     /// It holds records that were on their way between tasks, so it is unaligned.
     pub has_in_flight_data: bool,
@@ -101,18 +119,24 @@ pub struct Outline {
 /// A file that was read and is no readable checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
+    /// In its full spelling.
     pub path: Vec<u8>,
+    /// As it was listed.
     pub version: Version,
+    /// Why it is no checkpoint.
     pub kind: RecordKind,
     /// Every UUID in its bytes.
     pub mentions: References,
 }
 
+/// What a [`Record`] turned out to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RecordKind {
+    /// A `completedCheckpoint*` file, from which a job recovers.
     HighAvailability,
     /// Other software also names files `_metadata`.
     NotFlinks,
+    /// It should have been readable, and is also a [`Problem`].
     Troubled(Trouble),
     /// A checkpoint that a cluster's job relies on, read apart from the scan.
     InUse,
@@ -123,9 +147,11 @@ pub enum RecordKind {
 pub struct Problem {
     /// A file, or a folder with its final `/`.
     pub path: Vec<u8>,
+    /// What went wrong there.
     pub trouble: Trouble,
 }
 
+/// The kinds of [`Problem`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trouble {
     /// A folder or file that is denied or cannot be fetched, with the cause.
@@ -133,12 +159,16 @@ pub enum Trouble {
     /// A `_metadata` of Flink's that cannot be parsed, with the cause.
     Unreadable(String),
     /// A `_metadata` that is empty or ends early.
-    CutShort { modified: Time },
+    CutShort {
+        /// It may still be being written, unless its job has a newer one.
+        modified: Time,
+    },
     /// The checkpoints in this folder changed under every listing.
     NeverSettled,
 }
 
 impl Trouble {
+    /// In words, to follow a path and a colon.
     pub fn cause(&self) -> &str {
         match self {
             Self::Unreachable(cause) | Self::Unreadable(cause) => cause,

@@ -14,9 +14,11 @@ use crate::time::Time;
 /// What a checkpoint needs, or all the checkpoints of a job, with their `_metadata`.
 #[derive(Clone, Debug, Default)]
 pub struct Holding {
+    /// All that a restore reads.
     pub full: Tally,
     /// What no other checkpoint names.
     pub exclusive: Tally,
+    /// An expiry rule hits this one first.
     pub oldest_file: Option<Time>,
     /// What lies in the folders of other jobs.
     pub borrowed: BTreeMap<JobId, RoaringBitmap>,

@@ -8,10 +8,14 @@ use foldhash::HashSet;
 use crate::tally::Tally;
 use crate::{layout, path};
 
+/// What one `_metadata` holds and needs, with the sizes that it records.
 #[derive(Debug)]
 pub struct Inspection<'a> {
+    /// Where the `_metadata` sits.
     pub folder: &'a [u8],
+    /// As parsed.
     pub metadata: Metadata<'a>,
+    /// The size of the `_metadata` itself.
     pub metadata_bytes: u64,
     /// One for each of the metadata's operators.
     pub operators: Vec<OperatorState>,
@@ -26,14 +30,18 @@ pub struct Inspection<'a> {
 /// State that two operators share counts for both.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct OperatorState {
+    /// A merged file counts only with the segments in use.
     pub in_files: Tally,
+    /// State that is inside the `_metadata`.
     pub inline_bytes: u64,
 }
 
 /// Another job, or a savepoint, in whose folder some of the files are.
 #[derive(Debug)]
 pub struct Dependency {
+    /// As the `_metadata` spells it.
     pub folder: Vec<u8>,
+    /// The files that are there.
     pub needed: Tally,
 }
 
@@ -76,6 +84,7 @@ impl<'a> Inspection<'a> {
         Ok(Self { folder, metadata, metadata_bytes, operators, files, inline_bytes, dependencies })
     }
 
+    /// The sum of [`Self::files`].
     pub fn in_files(&self) -> Tally {
         let bytes = self.files.values().fold(0, |sum: u64, &bytes| sum.saturating_add(bytes));
         Tally::new(self.files.len() as u64, bytes, 1)

@@ -16,17 +16,23 @@ pub struct Gap {
     pub reference: usize,
     /// Where the file should be in the scanned tree; as recorded if that is outside it.
     pub path: Vec<u8>,
+    /// The fewest bytes that it must have.
     pub length: u64,
+    /// What the listing shows in its place.
     pub kind: GapKind,
 }
 
+/// Why a reference is a [`Gap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GapKind {
-    /// With a file of the same name that is in another folder.
+    /// Its place is under the roots, and it is not there.
     Missing {
+        /// A file of the same name that is in another folder.
         namesake: Option<FileId>,
     },
+    /// It has fewer bytes than the checkpoint needs.
     Short {
+        /// As listed.
         size: u64,
     },
     /// The roots do not hold its place.
@@ -38,6 +44,7 @@ pub enum GapKind {
 }
 
 impl GapKind {
+    /// As `verify` prints it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Missing { .. } => "missing",
@@ -50,6 +57,7 @@ impl GapKind {
 }
 
 impl Gap {
+    /// Whether the listing shows it lacking, as opposed to not telling.
     pub fn is_loss(&self) -> bool {
         matches!(self.kind, GapKind::Missing { .. } | GapKind::Short { .. })
     }
@@ -58,15 +66,18 @@ impl Gap {
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Health {
+    /// Every file is there and long enough.
     Whole,
     /// Whole as far as the roots go, and it needs files outside them.
     Outside,
     /// Storage gave no clear answer about some file.
     Unchecked,
+    /// Storage has confirmed a loss.
     Broken,
 }
 
 impl Health {
+    /// `gaps` are the checkpoint's [`Facts::gaps`].
     pub fn of(checkpoint: &Checkpoint, gaps: &[Gap]) -> Self {
         let health = |gap: &Gap| match gap.kind {
             _ if checkpoint.broken => Self::Broken,
@@ -76,6 +87,7 @@ impl Health {
         gaps.iter().map(health).max().unwrap_or(Self::Whole)
     }
 
+    /// As `verify` prints it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Whole => "whole",
@@ -93,6 +105,7 @@ pub enum Cause {
     ClaimedSavepoint(JobId),
     /// The file is in another folder.
     Moved,
+    /// The file is there, and too short.
     CutShort,
     /// This other job claimed one of the job's checkpoints, and deletes what it no longer needs.
     ClaimedBy(JobId),
@@ -100,10 +113,12 @@ pub enum Cause {
     AncestorCleaned,
     /// Flink has moved on to a newer checkpoint, and failed to remove this `_metadata`.
     Discarded,
+    /// Nothing of Flink's explains it.
     DeletedFromOutside,
 }
 
 impl Facts {
+    /// The references of `checkpoint` that the listing does not satisfy.
     pub fn gaps(&self, checkpoint: &Checkpoint) -> Vec<Gap> {
         let references = &checkpoint.references;
         let size = |reference: &Reference| reference.found.map(|id| self.tree.file(id).1.size);
@@ -184,6 +199,7 @@ impl Facts {
             && self.is_in_running_job(checkpoint)
     }
 
+    /// Whether its job has a checkpoint of the last hour.
     pub fn is_in_running_job(&self, checkpoint: &Checkpoint) -> bool {
         let of_job = self.checkpoints_under(layout::job_of_metadata(&checkpoint.folder));
         of_job.iter().any(|other| Checkpoint::is_fresh(other.version.modified, self.started))

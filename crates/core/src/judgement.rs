@@ -18,6 +18,7 @@ use crate::{Coverage, layout, path};
 pub enum Refusal {
     /// A root is, or lies in, this job-id folder.
     InsideJob(Vec<u8>),
+    /// The scan could have missed a checkpoint that completed while it ran.
     NoSecondLook,
     /// A local root is empty or absent, as it is when its mount is missing.
     EmptyRoot(Vec<u8>),
@@ -46,7 +47,9 @@ impl Policy {
 /// A verdict and a reason for each file of a scan.
 #[derive(Debug)]
 pub struct Judgement<'a> {
+    /// What was judged.
     pub facts: &'a Facts,
+    /// By which options.
     pub policy: &'a Policy,
     jobs: Jobs,
     reference_counts: Vec<u32>,
@@ -55,6 +58,7 @@ pub struct Judgement<'a> {
     outside_jobs: Totals,
 }
 
+/// Gives each file its reason. It can refuse only if the policy is `complete`.
 pub fn judge<'a>(facts: &'a Facts, policy: &'a Policy) -> Result<Judgement<'a>, Refusal> {
     let jobs = Jobs::survey(facts, policy);
     if policy.complete {
@@ -135,6 +139,7 @@ fn folders_with_flink_metadata(facts: &Facts) -> HashSet<&[u8]> {
 }
 
 impl<'a> Judgement<'a> {
+    /// By [`JobId`], savepoints and side folders among them.
     pub fn jobs(&self) -> &[Job] {
         &self.jobs.all
     }
@@ -167,6 +172,7 @@ impl<'a> Judgement<'a> {
         self.jobs.all[job].cluster_job.map(|at| &self.facts.surroundings.cluster_jobs[at])
     }
 
+    /// Which rule decided. The id must be from the facts' tree.
     pub fn reason(&self, file: FileId) -> Reason {
         self.reasons[file as usize]
     }
@@ -188,10 +194,12 @@ impl<'a> Judgement<'a> {
         )
     }
 
+    /// What [`Self::reason`] comes to under this policy.
     pub fn verdict(&self, file: FileId) -> Verdict {
         self.reason(file).verdict(self.policy.complete)
     }
 
+    /// Why jobs are unsure.
     pub fn doubts(&self) -> &[Doubt] {
         &self.jobs.doubts
     }
@@ -225,6 +233,7 @@ impl<'a> Judgement<'a> {
         path::ancestors(path::split(path).0).find_map(at)
     }
 
+    /// With [`Verdict::Orphan`], this is the deletion list.
     pub fn files_with(&self, verdict: Verdict) -> RoaringBitmap {
         let is_meant = Reason::ALL.map(|reason| reason.verdict(self.policy.complete) == verdict);
         let byte = |eight: &[Reason]| {
@@ -247,6 +256,7 @@ impl<'a> Judgement<'a> {
         files
     }
 
+    /// The sums of any set of files.
     pub fn totals_of(&self, files: &RoaringBitmap) -> Totals {
         let mut totals = Totals::default();
         self.facts.tree.files(files).for_each(|(id, _, file)| totals.add(self.reason(id), &file));

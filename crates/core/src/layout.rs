@@ -2,8 +2,11 @@
 
 use crate::path;
 
+/// The file that makes a folder a checkpoint or savepoint.
 pub const METADATA: &[u8] = b"_metadata";
+/// A checkpoint's id follows it.
 pub const CHECKPOINT_PREFIX: &[u8] = b"chk-";
+/// How high availability's record of a checkpoint starts.
 pub const HA_RECORD_PREFIX: &[u8] = b"completedCheckpoint";
 pub(crate) const UNFINISHED_METADATA_PREFIX: &[u8] = b"._metadata.inprogress.";
 const SAVEPOINT_PREFIX: &[u8] = b"savepoint-";
@@ -40,6 +43,7 @@ fn is_hex(text: &[u8]) -> bool {
     text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
+/// 32 hex digits in lower case.
 pub fn is_job_id(name: &[u8]) -> bool {
     name.len() == 32 && is_hex(name)
 }

@@ -26,8 +26,10 @@ const HALVES: [[usize; 16]; 2] = [
 ];
 
 impl Uuid {
+    /// With the dashes.
     pub const TEXT_LEN: usize = 36;
 
+    /// `None` for any other spelling, which is then no file of Flink's.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text: &[u8; Self::TEXT_LEN] = text.try_into().ok()?;
@@ -52,16 +54,19 @@ impl Uuid {
         })
     }
 
+    /// The first digit is in the highest bits.
     #[inline]
     pub fn from_bits(bits: u128) -> Self {
         Self((bits >> 64) as u64, bits as u64)
     }
 
+    /// The reverse of [`Self::from_bits`].
     #[inline]
     pub fn bits(self) -> u128 {
         u128::from(self.0) << 64 | u128::from(self.1)
     }
 
+    /// The reverse of [`Self::parse`].
     pub fn text(self) -> [u8; Self::TEXT_LEN] {
         let mut text = [b'-'; Self::TEXT_LEN];
         for (half, places) in [self.0, self.1].into_iter().zip(&HALVES) {
@@ -76,11 +81,14 @@ impl Uuid {
 /// The final name of a file. Names sort as they do in a [`crate::Folder`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Name<'a> {
+    /// Any bytes but `/`.
     Other(Cow<'a, [u8]>),
+    /// What Flink calls its state files.
     Uuid(Uuid),
 }
 
 impl<'a> Name<'a> {
+    /// A UUID, if it is spelled as one.
     #[inline]
     pub fn new(name: &'a [u8]) -> Self {
         Uuid::parse(name).map_or(Self::Other(Cow::Borrowed(name)), Self::Uuid)
@@ -95,6 +103,7 @@ impl<'a> Name<'a> {
         }
     }
 
+    /// Copies the text, if it has one.
     pub fn into_owned(self) -> Name<'static> {
         match self {
             Self::Uuid(uuid) => Name::Uuid(uuid),
@@ -102,12 +111,14 @@ impl<'a> Name<'a> {
         }
     }
 
+    /// `folder` must end in `/`.
     pub fn path_in(&self, folder: &[u8]) -> Vec<u8> {
         let mut path = folder.to_vec();
         self.append_to(&mut path);
         path
     }
 
+    /// [`Self::path_in`], without allocating.
     pub fn append_to(&self, path: &mut Vec<u8>) {
         match self {
             Self::Uuid(uuid) => path.extend_from_slice(&uuid.text()),

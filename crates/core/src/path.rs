@@ -15,6 +15,7 @@ fn split_folder(folder: &[u8]) -> Option<(&[u8], &[u8])> {
     (!parent.is_empty() && !is_scheme()).then_some((parent, name))
 }
 
+/// `None` at the top of a store.
 pub fn parent(folder: &[u8]) -> Option<&[u8]> {
     split_folder(folder).map(|(parent, _)| parent)
 }

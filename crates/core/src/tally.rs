@@ -7,19 +7,24 @@ use crate::rules::Policy;
 use crate::tree::File;
 use crate::verdict::{Reason, Verdict};
 
+/// An amount of storage. Sums of bytes stop at the largest number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
+    /// Each once, however many replicas it has.
     pub files: u64,
+    /// As a listing shows them.
     pub bytes: u64,
     /// Counting each replica.
     pub raw_bytes: u64,
 }
 
 impl Tally {
+    /// For files that all have this many replicas.
     pub fn new(files: u64, bytes: u64, replicas: u16) -> Self {
         Self { files, bytes, raw_bytes: bytes.saturating_mul(replicas.into()) }
     }
 
+    /// For one file.
     #[inline]
     pub fn of(file: &File<'_>) -> Self {
         Self::new(1, file.size, file.replicas)
@@ -47,15 +52,18 @@ impl AddAssign for Tally {
 pub struct Totals([Tally; Reason::ALL.len()]);
 
 impl Totals {
+    /// What one rule decided.
     pub fn for_reason(&self, reason: Reason) -> Tally {
         self.0[reason as usize]
     }
 
+    /// What the reasons that come to `verdict` add up to.
     pub fn for_verdict(&self, verdict: Verdict, policy: &Policy) -> Tally {
         let reasons = Reason::ALL.into_iter().filter(|it| it.verdict(policy.complete) == verdict);
         reasons.map(|reason| self.for_reason(reason)).sum()
     }
 
+    /// Over all reasons.
     pub fn all(&self) -> Tally {
         self.0.into_iter().sum()
     }

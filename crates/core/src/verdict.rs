@@ -1,5 +1,6 @@
 //! The words in which [`crate::judge`] answers.
 
+/// What to do with a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     /// A checkpoint needs it.
@@ -15,9 +16,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// In the order of reports.
     pub const ALL: [Self; 5] =
         [Self::Live, Self::Orphan, Self::Unproven, Self::Held, Self::Foreign];
 
+    /// As the output spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Live => "live",
@@ -28,6 +31,7 @@ impl Verdict {
         }
     }
 
+    /// A few words for a legend.
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Live => "a checkpoint needs it",
@@ -42,19 +46,30 @@ impl Verdict {
 /// Which rule decided, in the order of the rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
+    /// A `_metadata` or an HA record holds its name.
     Named,
+    /// It is a `_metadata` of Flink's.
     Metadata,
+    /// It is not where, or not called what, Flink's state files are.
     NotState,
+    /// What names it may have gone unread.
     UnsureJob,
+    /// What names it may not be written yet.
     Recent,
+    /// Its own running job has moved past it.
     LeftBehind,
+    /// A write-ahead sink may hold it in opaque state.
     TaskOwned,
+    /// Its job has a checkpoint, and none names it.
     Unreferenced,
+    /// Its job has written nothing for long.
     IdleJob,
+    /// Its job may still use it without naming it.
     ActiveJob,
 }
 
 impl Reason {
+    /// Each at the position of its number.
     pub const ALL: [Self; 10] = [
         Self::Named,
         Self::Metadata,
@@ -80,6 +95,7 @@ impl Reason {
         }
     }
 
+    /// As the output spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Named => "named",

@@ -18,5 +18,7 @@ libfuzzer_sys::fuzz_target!(
             std::fs::write(format!("{corpus}/seed-{nth}"), seed).expect("a writable corpus");
         }
     },
-    |bytes: &[u8]| _ = (CHOSEN.feed)(bytes)
+    |bytes: &[u8]| {
+        (CHOSEN.feed)(bytes);
+    }
 );

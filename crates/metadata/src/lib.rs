@@ -19,6 +19,8 @@
 //! assert_eq!(files(b"PAR1"), Err(Error::UnknownMagic));
 //! ```
 
+#![warn(missing_docs)]
+
 mod body;
 mod error;
 mod handles;

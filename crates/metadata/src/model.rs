@@ -5,10 +5,13 @@ use std::borrow::Cow;
 /// A checkpoint or savepoint, apart from its handles.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Metadata<'a> {
+    /// Of the format: 1 to 6.
     pub version: u8,
+    /// Flink's counter, which can restart.
     pub checkpoint_id: u64,
     /// The names of the master hooks that stored state.
     pub master_states: Vec<JavaStr<'a>>,
+    /// In file order, with or without state.
     pub operators: Vec<Operator<'a>>,
     /// Absent before version 4, and when a tool rather than a job wrote the file.
     pub properties: Option<Properties>,
@@ -29,57 +32,77 @@ impl Metadata<'_> {
     }
 }
 
+/// How a snapshot was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// A periodic one, which may share files with earlier ones.
     Checkpoint,
+    /// A checkpoint that shares no files with earlier ones.
     FullCheckpoint,
+    /// A savepoint in the format that every backend reads.
     CanonicalSavepoint,
+    /// A savepoint in its backend's own format.
     NativeSavepoint,
 }
 
 /// What the writing job meant to do with the snapshot. None of it is a licence to delete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Properties {
+    /// Checkpoint or savepoint, and which kind.
     pub kind: Kind,
+    /// Flink deletes it when the job is cancelled.
     pub discard_on_cancellation: bool,
+    /// Flink deletes it when the job fails for good.
     pub discard_on_failure: bool,
 }
 
+/// One operator, apart from its handles.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Operator<'a> {
     /// Flink shows this as 32 hex digits.
     pub id: u128,
     /// Recorded from version 5 on, like `uid`.
     pub name: Option<JavaStr<'a>>,
+    /// What the program set with `uid()`.
     pub uid: Option<JavaStr<'a>>,
+    /// When the snapshot was taken.
     pub parallelism: i32,
+    /// The number of key groups.
     pub max_parallelism: i32,
     /// Subtasks with an entry, the finished ones included.
     pub subtasks: usize,
+    /// Those that had ended, and have no state.
     pub finished_subtasks: usize,
+    /// All its subtasks had ended, so none has an entry.
     pub fully_finished: bool,
+    /// The size of its coordinator's state, if it has any.
     pub coordinator_bytes: Option<usize>,
 }
 
 /// One place where state is kept. The same one can occur many times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Handle<'a> {
+    /// State in another file.
     File(FileHandle<'a>),
     /// State inside the `_metadata`. Its name looks like a path, but no such file exists.
     Inline {
+        /// Made up by Flink.
         name: JavaStr<'a>,
+        /// In bytes.
         len: usize,
     },
     /// A folder that file merging manages. That says nothing about the files in it.
     Directory(JavaStr<'a>),
 }
 
+/// A reference to a file, which a restore needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FileHandle<'a> {
     /// As the job's configuration spelled it, and never percent-encoded.
     pub path: JavaStr<'a>,
     /// Whether `path` is relative to the folder in which the `_metadata` now sits.
     pub relative: bool,
+    /// How much of the file it stands for.
     pub extent: Extent,
 }
 
@@ -112,11 +135,14 @@ pub enum Extent {
     Whole(u64),
     /// A part of a merged file, which may be longer.
     Segment {
+        /// The offset in the file.
         start: u64,
+        /// In bytes.
         len: u64,
     },
     /// A changelog file's payload before compression, which is not its length.
     Payload(u64),
+    /// Flink recorded a negative size.
     Unknown,
 }
 

@@ -180,7 +180,7 @@ pub fn write_table(inspection: &Inspection<'_>, out: &mut dyn Write) -> io::Resu
         ]);
     }
     writeln!(out)?;
-    table.write(out)?;
+    table.write(&["PARALLELISM", "FILES", "INLINE", "NAME"], out)?;
 
     if inspection.dependencies.is_empty() {
         return writeln!(out, "\nIt depends on no other job.");

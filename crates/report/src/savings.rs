@@ -14,7 +14,7 @@ use crate::scan_table::label;
 use crate::table::Table;
 use crate::text::{self, amount, count, grouped, money};
 
-const NAME_WIDTH: usize = 48;
+const NAME_WIDTH: usize = 26;
 
 /// `jobs` is how many get a row of their own.
 pub fn write(
@@ -72,7 +72,7 @@ pub fn write(
     if rows.len() > jobs {
         table.add([format!("{} more (--all)", grouped((rows.len() - jobs) as u64))]);
     }
-    table.write(out)?;
+    table.write(&["KEEPS", "STATE", "FILES", "A MONTH"], out)?;
 
     let savepoints =
         choice.dropped.iter().filter(|(it, _)| judgement.jobs()[it.job].is_savepoint).count();

@@ -12,7 +12,7 @@ use crate::text::{self, amount, count, shown};
 
 const SHOWN_VERDICTS: [Verdict; 4] =
     [Verdict::Live, Verdict::Orphan, Verdict::Unproven, Verdict::Held];
-const NAME_WIDTH: std::ops::RangeInclusive<usize> = 11..=56;
+const NAME_WIDTH: std::ops::RangeInclusive<usize> = 18..=56;
 const BAR_WIDTH: std::ops::RangeInclusive<usize> = 6..=24;
 const JOB_ID_WIDTH: usize = 32;
 const BROKEN_SHOWN: usize = 3;
@@ -54,7 +54,8 @@ fn write_jobs(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io
     let bar_width = free.saturating_sub(JOB_ID_WIDTH).clamp(*BAR_WIDTH.start(), *BAR_WIDTH.end());
     let name_width = free.saturating_sub(bar_width).clamp(*NAME_WIDTH.start(), *NAME_WIDTH.end());
     let bar_width = bar_width.min(free.saturating_sub(name_width));
-    jobs_table(summary, screen.jobs, name_width, bar_width).write(out)
+    let expendable = ["", "HELD", "NEWEST", "CHKS", "STATE", "UNPROVEN"];
+    jobs_table(summary, screen.jobs, name_width, bar_width).write(&expendable, out)
 }
 
 fn jobs_table(summary: &Summary<'_>, jobs: usize, name_width: usize, bar_width: usize) -> Table {
@@ -179,7 +180,7 @@ fn write_totals(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
         let sizes = sizes.chain(raw_column.map(|_| text::bytes(tally.raw_bytes)));
         table.add(sizes.chain([text::grouped(tally.files), meaning.into()]));
     }
-    table.write(out)
+    table.write(&["", "WITH REPLICAS"], out)
 }
 
 fn write_next_steps(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io::Result<()> {

@@ -1,45 +1,51 @@
 use std::io::{self, Write};
 
-use console::{Alignment, measure_text_width, pad_str, style};
+use console::{Alignment, Term, measure_text_width, pad_str, style};
 
 const GAP: &str = "  ";
 
 /// Columns as wide as their widest cell. Cells may be coloured.
 pub(crate) struct Table {
-    alignments: Vec<Alignment>,
+    columns: Vec<(&'static str, Alignment)>,
     rows: Vec<Vec<String>>,
 }
 
 impl Table {
-    pub(crate) fn new(columns: &[(&str, Alignment)]) -> Self {
+    pub(crate) fn new(columns: &[(&'static str, Alignment)]) -> Self {
         let titles = columns.iter().map(|(title, _)| style(title).bold().to_string());
-        let alignments = columns.iter().map(|&(_, alignment)| alignment);
-        Self { alignments: alignments.collect(), rows: vec![titles.collect()] }
+        Self { columns: columns.into(), rows: vec![titles.collect()] }
     }
 
+    /// A short row is filled up.
     pub(crate) fn add(&mut self, row: impl IntoIterator<Item = String>) {
-        self.rows.push(row.into_iter().collect());
+        let cells = row.into_iter().chain(std::iter::repeat(String::new()));
+        self.rows.push(cells.take(self.columns.len()).collect());
     }
 
     pub(crate) fn width(&self) -> usize {
-        self.widths().iter().sum::<usize>() + GAP.len() * (self.alignments.len() - 1)
+        self.widths().iter().sum::<usize>() + GAP.len() * (self.columns.len() - 1)
     }
 
     fn widths(&self) -> Vec<usize> {
-        let width = |column| {
-            let cells = self.rows.iter().filter_map(|row: &Vec<String>| row.get(column));
-            cells.map(|cell: &String| measure_text_width(cell)).max().unwrap_or(0)
-        };
-        (0..self.alignments.len()).map(width).collect()
+        let width = |at: usize| self.rows.iter().map(|row| measure_text_width(&row[at])).max();
+        (0..self.columns.len()).filter_map(width).collect()
     }
 
-    pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    /// While it is wider than the terminal, the columns with these titles are left out, in order.
+    pub(crate) fn write(mut self, expendable: &[&str], out: &mut dyn Write) -> io::Result<()> {
+        let room = Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+        for title in expendable {
+            let position = self.columns.iter().position(|(other, _)| other == title);
+            if let Some(at) = position.filter(|_| self.width() > room) {
+                self.columns.remove(at);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(at)));
+            }
+        }
         let widths = self.widths();
         for row in &self.rows {
-            let cells = row.iter().zip(&widths).zip(&self.alignments);
-            let cells: Vec<_> =
-                cells.map(|((cell, &width), &align)| pad_str(cell, width, align, None)).collect();
-            writeln!(out, "{}", cells.join(GAP).trim_end())?;
+            let cells = row.iter().zip(&widths).zip(&self.columns);
+            let cells = cells.map(|((cell, &width), &(_, side))| pad_str(cell, width, side, None));
+            writeln!(out, "{}", Vec::from_iter(cells).join(GAP).trim_end())?;
         }
         Ok(())
     }

@@ -72,7 +72,10 @@ impl<'a> Handles<'a> {
         let mut place = |file: &FileHandle<'_>| {
             let resolved = file.resolve(folder);
             let (recorded, name) = path::split(&resolved);
-            let source = || table.source(&in_one_spelling(recorded));
+            let source = || match in_one_spelling(recorded) {
+                spelled if spelled == folder => SourceId::OWN,
+                spelled => table.source(&spelled),
+            };
             (*sources.entry(recorded.to_vec()).or_insert_with(source), Name::new(name).into_owned())
         };
         let runs: Vec<_> = self.runs.iter().map(|(file, start)| (place(file).0, *start)).collect();

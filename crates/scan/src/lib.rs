@@ -17,6 +17,7 @@ mod pinning;
 mod progress;
 mod reading;
 mod scanner;
+mod series;
 mod settle;
 
 pub use broken::find_broken;

@@ -18,6 +18,7 @@ use crate::fetcher::{Fetch, Fetcher, WHOLE};
 use crate::progress::Progress;
 use crate::reading::{Content, Sighting};
 use crate::scanner::Stamps;
+use crate::series::Seen;
 
 /// A `_metadata` that may be foreign is fetched unchecked only up to this size.
 const SMALL_FILE: u64 = 1 << 20;
@@ -56,7 +57,7 @@ impl Shared {
 pub(crate) struct Findings {
     /// Each file that holds references, and each `chk-N` folder: a checkpoint that came and went
     /// between two listings shows in those.
-    pub(crate) sightings: Vec<Sighting>,
+    pub(crate) seen: Seen,
     pub(crate) readings: Vec<(Sighting, Content)>,
     pub(crate) problems: Vec<Problem>,
     /// Links to folders outside the roots.
@@ -82,6 +83,7 @@ pub(crate) fn run(
     let State { mut findings, reads, sender } = std::mem::take(&mut *pass.state());
     drop(sender);
     let expected = findings.readings.len() + reads;
+    findings.readings.reserve_exact(reads);
     findings.readings.extend(results);
     if findings.readings.len() != expected {
         return Err(Error::new(ErrorKind::Other, "a read crashed; please report this"));
@@ -122,7 +124,7 @@ impl Sink for Pass {
             self.shared.progress.files_listed.fetch_add(entries.clone().count() as u64, Relaxed);
         }
         if layout::is_checkpoint_name(path::folder_name(folder)) {
-            self.state().findings.sightings.push(Sighting::of_path(folder));
+            self.state().findings.seen.add(&Sighting::of_path(folder));
         }
         for entry in entries {
             match &entry.kind {
@@ -189,7 +191,7 @@ impl Pass {
     fn read(&self, sighting: Sighting) {
         let known = self.shared.earlier.as_ref().and_then(|it| earlier::content(it, &sighting));
         let mut state = self.state();
-        state.findings.sightings.push(sighting.clone());
+        state.findings.seen.add(&sighting);
         let Some(sender) = state.sender.clone() else { return };
         if self.already_read.contains(&sighting) {
             return;

@@ -1,7 +1,7 @@
 //! What the bytes of a `_metadata` or an HA record say.
 
 use chkscan_core::{Name, NameSet, NameTable, Outline, RecordKind, Time, Trouble, Uuid, Version};
-use chkscan_core::{layout, path};
+use chkscan_core::{References, layout, path};
 use chkscan_metadata::{Error as ParseError, MAGIC};
 use chkscan_storage::{Error, ErrorKind, Scheme};
 
@@ -24,6 +24,8 @@ pub(crate) enum Names {
     Read(NameSet),
     /// Those of the checkpoint or record at this position in the earlier scan.
     Earlier(usize),
+    /// Those, taken over into the new tree; and whether the checkpoint was found broken.
+    Carried(Box<References>, bool),
 }
 
 impl Content {

@@ -11,8 +11,8 @@ use crate::fetcher::Fetcher;
 use crate::pass::{self, Findings, Shared, Tables};
 use crate::progress::Progress;
 use crate::reading::{Content, Sighting};
-use crate::settle::{self, LastSeen};
-use crate::{earlier, linking};
+use crate::series::Seen;
+use crate::{earlier, linking, settle};
 
 pub struct Request {
     pub coverage: Coverage,
@@ -90,13 +90,13 @@ pub fn scan(
 pub(crate) struct Scanner {
     pub(crate) shared: Arc<Shared>,
     pub(crate) started: Time,
-    /// From all passes so far, but with no sightings and nothing that was gone.
+    /// From all passes so far, but without `seen` and what was gone.
     pub(crate) found: Findings,
 }
 
 /// What one pass saw of the checkpoints.
 pub(crate) struct Look {
-    pub(crate) sightings: Vec<Sighting>,
+    pub(crate) seen: Seen,
     /// Listed, but gone when read.
     pub(crate) gone: Vec<Sighting>,
 }
@@ -126,17 +126,20 @@ impl Scanner {
 
     fn run(&mut self, listing: &Listing) -> Result<Look, Error> {
         let already_read = self.found.readings.iter().map(|(sighting, _)| sighting.clone());
-        let Findings { sightings, mut readings, problems, links } =
+        let Findings { seen, mut readings, problems, links } =
             pass::run(&self.shared, listing, already_read.collect())?;
         let gone = readings.extract_if(.., |(_, content)| matches!(content, Content::Gone));
         let gone = gone.map(|(sighting, _)| sighting).collect();
-        self.found.readings.extend(readings);
+        match self.found.readings[..] {
+            [] => self.found.readings = readings,
+            _ => self.found.readings.extend(readings),
+        }
         self.found.problems.extend(problems);
         self.found.links.extend(links);
-        Ok(Look { sightings, gone })
+        Ok(Look { seen, gone })
     }
 
-    fn finish(self, last_seen: &LastSeen, second_look: bool) -> Result<Scan, Error> {
+    fn finish(self, last_seen: &Seen, second_look: bool) -> Result<Scan, Error> {
         let Self { shared, started, found } = self;
         let Findings { readings, mut problems, mut links, .. } = found;
         let Tables { tree, names } = shared.take_tables();

@@ -4,53 +4,36 @@
 //! just as `chk-99` gives way to `chk-100`, or miss a job that starts behind its back and claims
 //! another's checkpoint.
 //!
-//! Files that replace each other form a *series*, known by the prefix of their paths: a job's
-//! `chk-`, the HA records of a folder, or a savepoint's one `_metadata`. A series has settled when
-//! one of its files of the last hour was read, or when two listings in a row agree and all that
-//! they show was read.
+//! A [series](crate::series) has settled when one of its files of the last hour was read, or when
+//! two listings in a row agree and all that they show was read.
 
 use std::collections::BTreeSet;
 
 use chkscan_core::{Checkpoint, Problem, RecordKind, Trouble, layout, path};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use crate::reading::{Content, Sighting};
 use crate::scanner::{Error, Look, Scanner};
+use crate::series::{Seen, Series, series_of};
 
 const MAX_ROUNDS: usize = 5;
 
-type Series = Vec<u8>;
-
-/// What the latest listing of each series showed, if there was more than one listing.
-#[derive(Default)]
-pub(crate) struct LastSeen(HashMap<Series, BTreeSet<Sighting>>);
-
-impl LastSeen {
-    pub(crate) fn lacks(&self, sighting: &Sighting) -> bool {
-        self.0.get(series_of(&sighting.path)).is_some_and(|seen| !seen.contains(sighting))
-    }
-}
-
-pub(crate) fn settle(
-    scanner: &mut Scanner,
-    first: Look,
-    second_look: bool,
-) -> Result<LastSeen, Error> {
+/// Returns what the latest listing of each series showed, if there was more than one listing.
+pub(crate) fn settle(scanner: &mut Scanner, first: Look, second_look: bool) -> Result<Seen, Error> {
     if first.gone.is_empty() && !second_look {
-        return Ok(LastSeen::default());
+        return Ok(Seen::default());
     }
-    let last_seen = by_series(first.sightings);
-    let mut settler = Settler { scanner, last_seen, lost_a_file: BTreeSet::new() };
+    let mut settler = Settler { scanner, last_seen: first.seen, lost_a_file: BTreeSet::new() };
     settler.settle(series_of_all(&first.gone))?;
     if second_look {
         settler.take_second_look()?;
     }
-    Ok(LastSeen(settler.last_seen))
+    Ok(settler.last_seen)
 }
 
 struct Settler<'a> {
     scanner: &'a mut Scanner,
-    last_seen: HashMap<Series, BTreeSet<Sighting>>,
+    last_seen: Seen,
     /// The series in which a file was gone before it could be read.
     lost_a_file: BTreeSet<Series>,
 }
@@ -81,9 +64,8 @@ impl Settler<'_> {
             let (roots, known) =
                 (self.scanner.shared.coverage.roots().to_vec(), self.data_folders());
             let look = self.scanner.look_again(roots, known.iter().cloned().collect())?;
-            let mut all = series_of_all(&look.sightings);
-            all.extend(series_of_all(&look.gone));
-            all.extend(self.last_seen.keys().cloned());
+            let mut all = series_of_all(&look.gone);
+            all.extend(look.seen.series().chain(self.last_seen.series()));
             let mut open = self.unsettled(all, look);
 
             // A new job has been listed only once, perhaps between two of its checkpoints.
@@ -107,16 +89,10 @@ impl Settler<'_> {
     }
 
     /// Which of the series that `look` has listed are still open after it.
-    fn unsettled(&mut self, mut listed: BTreeSet<Series>, look: Look) -> BTreeSet<Series> {
+    fn unsettled(&mut self, mut listed: BTreeSet<Series>, mut look: Look) -> BTreeSet<Series> {
         let gone = series_of_all(&look.gone);
         self.lost_a_file.extend(gone.iter().cloned());
-        let mut seen = by_series(look.sightings);
-        listed.retain(|series| {
-            let now = seen.remove(series).unwrap_or_default();
-            let agrees = self.last_seen.remove(series).unwrap_or_default() == now;
-            self.last_seen.insert(series.clone(), now);
-            !agrees || gone.contains(series)
-        });
+        listed.retain(|it| !self.last_seen.update(it, &mut look.seen) || gone.contains(it));
         // Where several jobs can write, one's fresh checkpoint does not stand in for another's.
         let is_one_jobs = |series: &[u8]| {
             let (folder, rest) = path::split(series);
@@ -157,26 +133,6 @@ impl Settler<'_> {
     }
 }
 
-fn series_of(path: &[u8]) -> &[u8] {
-    let (folder, name) = path::split(path);
-    let own_name = path::folder_name(folder);
-    if name.starts_with(layout::HA_RECORD_PREFIX) {
-        &path[..folder.len() + layout::HA_RECORD_PREFIX.len()]
-    } else if layout::is_checkpoint_name(own_name) {
-        &path[..folder.len() - 1 - own_name.len() + layout::CHECKPOINT_PREFIX.len()]
-    } else {
-        path
-    }
-}
-
 fn series_of_all(sightings: &[Sighting]) -> BTreeSet<Series> {
     sightings.iter().map(|sighting| series_of(&sighting.path).to_vec()).collect()
-}
-
-fn by_series(sightings: Vec<Sighting>) -> HashMap<Series, BTreeSet<Sighting>> {
-    let mut all: HashMap<Series, BTreeSet<Sighting>> = HashMap::default();
-    for sighting in sightings {
-        all.entry(series_of(&sighting.path).to_vec()).or_default().insert(sighting);
-    }
-    all
 }

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use chkscan_testkit::{Cluster, HdfsFolder, Settings, Shape, Simulator, generate, sample};
 
-const USAGE: &str =
-    "usage: tree sample FOLDER | tree flat|skewed|many OBJECTS FOLDER|--serve|--hdfs";
+const USAGE: &str = "usage: tree sample FOLDER | tree SHAPE OBJECTS FOLDER|--serve|--hdfs";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let args: Vec<String> = std::env::args().skip(1).collect();

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
+
 use crate::{DAY, Ids, MINUTE, Snapshot, Tree};
 
-const CHECKPOINTS: usize = 3;
-/// Each checkpoint has a `_metadata` and one exclusive file.
-const CHECKPOINT_FILES: usize = 2 * CHECKPOINTS;
 const ORPHAN_PERCENT: usize = 40;
 const SMALLEST_JOB: usize = 12;
+/// So many take 500 MiB.
+const HUGE_HANDLES: usize = 4_230_000;
+/// A larger `_metadata` is kept in a temporary file, so that a tree can outgrow the memory.
+const LARGEST_IN_MEMORY: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -18,28 +21,48 @@ pub enum Shape {
     Skewed,
     /// Jobs of 50 files.
     Many,
+    /// One job with one checkpoint, which names each file up to seven times, as after rescaling.
+    Huge,
+    /// Jobs of 10,000 files and 100 checkpoints, each of which names a tenth of the live ones.
+    Retained,
+    /// Skewed, with four segments in each live file.
+    Merged,
+    /// Skewed, with each state file under a random prefix of its own.
+    Entropy,
+    /// Skewed, with counted names in place of UUIDs.
+    Counted,
+    /// A tenth is skewed, and the rest is a data lake.
+    Mixed,
+    /// Skewed, behind a page and a half of keys that look like the start of a billion.
+    Misleading,
 }
 
 impl Shape {
-    pub const ALL: [Self; 3] = [Self::Flat, Self::Skewed, Self::Many];
+    pub const USUAL: [Self; 3] = [Self::Flat, Self::Skewed, Self::Many];
+    pub const ODD: [Self; 7] = [
+        Self::Huge,
+        Self::Retained,
+        Self::Merged,
+        Self::Entropy,
+        Self::Counted,
+        Self::Mixed,
+        Self::Misleading,
+    ];
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Flat => "flat",
-            Self::Skewed => "skewed",
-            Self::Many => "many",
-        }
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|shape| shape.name() == name)
+        Self::USUAL.into_iter().chain(Self::ODD).find(|shape| shape.name() == name)
     }
 
     fn job_sizes(self, objects: usize) -> Vec<usize> {
         let mut sizes = match self {
-            Self::Flat => vec![objects],
+            Self::Flat | Self::Huge => vec![objects],
             Self::Many => vec![50; (objects / 50).max(1)],
-            Self::Skewed => {
+            Self::Retained => vec![10_000.min(objects); (objects / 10_000).max(1)],
+            _ => {
                 let ranks = (1..=200).map(f64::from);
                 let largest = objects as f64 / ranks.clone().map(f64::recip).sum::<f64>();
                 ranks.map(|rank| ((largest / rank) as usize).max(SMALLEST_JOB)).collect()
@@ -53,51 +76,130 @@ impl Shape {
 pub struct Generated {
     /// Everything is under `checkpoints/`.
     pub tree: Tree,
-    /// What default options must list, sorted. All other files are live.
+    /// What default options must list, sorted.
     pub orphans: Vec<String>,
+    /// How many files are live. In the usual shapes, that is all the others.
+    pub live: usize,
 }
 
 /// `recorded_root` is where the `_metadata` files say that the tree is.
 pub fn generate(shape: Shape, objects: usize, recorded_root: &str, seed: u64) -> Generated {
-    let mut generated = Generated { tree: Tree::default(), orphans: Vec::new() };
-    let mut ids = Ids::new(seed);
-    for files in shape.job_sizes(objects.max(SMALLEST_JOB)) {
-        add_job(&mut generated, files, recorded_root, &mut ids);
+    let made = Generated { tree: Tree::default(), orphans: Vec::new(), live: 0 };
+    let mut generator = Generator { shape, recorded_root, ids: Ids::new(seed), made };
+    let foreign = match shape {
+        Shape::Mixed => objects / 10 * 9,
+        Shape::Misleading => 1500.min(objects / 2),
+        _ => 0,
+    };
+    (0..foreign).for_each(|nth| generator.add_foreign(nth));
+    for files in shape.job_sizes((objects - foreign).max(SMALLEST_JOB)) {
+        generator.add_job(files);
     }
-    generated.orphans.sort_unstable();
-    generated
+    generator.made.orphans.sort_unstable();
+    generator.made
 }
 
-fn add_job(generated: &mut Generated, files: usize, recorded_root: &str, ids: &mut Ids) {
-    let Generated { tree, orphans } = generated;
-    let job = format!("checkpoints/{}", ids.job());
-    let mut add_shared = |ids: &mut Ids, newest: Duration, oldest: Duration| {
-        let size = ids.0.u64(1 << 10..64 << 20);
-        let age = Duration::from_millis(ids.0.u128(newest.as_millis()..=oldest.as_millis()) as u64);
-        (tree.add(format!("{job}/shared/{}", ids.uuid()), size, age), size)
-    };
+struct Generator<'a> {
+    shape: Shape,
+    recorded_root: &'a str,
+    ids: Ids,
+    made: Generated,
+}
 
-    let orphan_count = files * ORPHAN_PERCENT / 100;
-    orphans.extend((0..orphan_count).map(|_| add_shared(ids, 2 * DAY, 30 * DAY).0));
-    let recorded = |(path, size)| (format!("{recorded_root}/{path}"), size);
-    // Every checkpoint still uses the job's first file, so all orphans date from this run.
-    let first = recorded(add_shared(ids, 31 * DAY, 31 * DAY));
-    let others = files - orphan_count - CHECKPOINT_FILES - 1;
-    let others: Vec<_> =
-        (0..others).map(|_| recorded(add_shared(ids, 15 * MINUTE, 30 * DAY))).collect();
-
-    // Compaction replaces a tenth of the files from one checkpoint to the next.
-    let replaced = others.len() / 10;
-    let first_id = ids.0.u64(1..100_000);
-    for nth in 0..CHECKPOINTS {
-        let later = CHECKPOINTS - 1 - nth;
-        let (id, age) = (first_id + nth as u64, MINUTE + 5 * MINUTE * later as u32);
-        let exclusive = ids.uuid();
-        tree.add(format!("{job}/chk-{id}/{exclusive}"), 2048, age);
-        let mut files = vec![(exclusive, 2048), first.clone()];
-        files.extend_from_slice(&others[nth * replaced..others.len() - later * replaced]);
-        let snapshot =
-            Snapshot { id, operator_name: "aggregate".into(), files, ..Snapshot::default() };
-        tree.add_bytes(format!("{job}/chk-{id}/_metadata"), snapshot.encode(), age);
+impl Generator<'_> {
+    fn add_foreign(&mut self, nth: usize) {
+        let (id, table, day) = (self.ids.uuid(), nth / 200_000, nth / 500 % 400);
+        let path = match self.shape {
+            Shape::Misleading => format!("checkpoints/-/00000{}", &id[5..]),
+            _ => format!("checkpoints/lake/t{table}/day={day}/part-{:05}-{id}.parquet", nth % 500),
+        };
+        self.made.tree.add(path, self.ids.0.u64(1 << 10..64 << 20), 9 * DAY);
     }
+
+    /// Returns its path and size.
+    fn add_state(&mut self, folder: &str, newest: Duration, oldest: Duration) -> (String, u64) {
+        let random = &mut self.ids.0;
+        let size = random.u64(1 << 10..64 << 20);
+        let age = random.u128(newest.as_millis()..=oldest.as_millis()) as u64;
+        let prefix = match self.shape {
+            Shape::Entropy => String::from_iter((0..4).map(|_| random.alphanumeric())) + "/",
+            _ => String::new(),
+        };
+        let name = match self.shape {
+            Shape::Counted => format!("state-{:09}.sst", self.made.tree.objects.len()),
+            _ => self.ids.uuid(),
+        };
+        let path = ["checkpoints/", &prefix, folder, &name].concat();
+        (self.made.tree.add(path, size, Duration::from_millis(age)), size)
+    }
+
+    fn add_live(&mut self, folder: &str, newest: Duration, oldest: Duration) -> (String, u64) {
+        let (path, size) = self.add_state(folder, newest, oldest);
+        ([self.recorded_root, "/", &path].concat(), size)
+    }
+
+    fn add_job(&mut self, files: usize) {
+        let (shape, job) = (self.shape, self.ids.job());
+        let shared = format!("{job}/shared/");
+        let unnamed = files * ORPHAN_PERCENT / 100;
+        for _ in 0..unnamed {
+            let (path, _) = self.add_state(&shared, 2 * DAY, 30 * DAY);
+            // No default rule lists a file in a side folder, or one that Flink would not name so.
+            if !matches!(shape, Shape::Entropy | Shape::Counted) {
+                self.made.orphans.push(path);
+            }
+        }
+        self.made.live += files - unnamed;
+
+        let checkpoints = match shape {
+            Shape::Huge => 1,
+            Shape::Retained => 100.min(files / 5),
+            _ => 3,
+        };
+        let folder = match shape {
+            Shape::Merged => format!("{shared}job_{job}_op_{}_0_1/", self.ids.job()),
+            _ => shared,
+        };
+        // Every checkpoint still uses the job's first file, so all orphans date from this run.
+        let first = self.add_live(&folder, 31 * DAY, 31 * DAY);
+        // Each checkpoint has a `_metadata` and one exclusive file.
+        let others = 0..files - unnamed - 2 * checkpoints - 1;
+        let others = Vec::from_iter(others.map(|_| self.add_live(&folder, 15 * MINUTE, 30 * DAY)));
+
+        // Compaction replaces this many from one checkpoint to the next.
+        let replaced = others.len() / if shape == Shape::Retained { 110 } else { 10 };
+        let repeats =
+            if shape == Shape::Huge { (HUGE_HANDLES / others.len()).clamp(1, 7) } else { 1 };
+        let first_id = self.ids.0.u64(1..100_000);
+        for nth in 0..checkpoints {
+            let later = checkpoints - 1 - nth;
+            let (id, age) = (first_id + nth as u64, MINUTE + 5 * MINUTE * later as u32);
+            let (folder, exclusive) = (format!("checkpoints/{job}/chk-{id}"), self.ids.uuid());
+            self.made.tree.add(format!("{folder}/{exclusive}"), 2048, age);
+            let mut files = vec![(exclusive, 2048), first.clone()];
+            for _ in 0..repeats {
+                files.extend_from_slice(&others[nth * replaced..others.len() - later * replaced]);
+            }
+            let snapshot = Snapshot {
+                id,
+                operator_name: "aggregate".into(),
+                files,
+                segments: if shape == Shape::Merged { 4 } else { 0 },
+                ..Snapshot::default()
+            };
+            self.made.tree.add_bytes(format!("{folder}/_metadata"), stow(snapshot.encode()), age);
+        }
+    }
+}
+
+#[allow(unsafe_code)]
+fn stow(mut bytes: Vec<u8>) -> Bytes {
+    if bytes.len() <= LARGEST_IN_MEMORY {
+        bytes.shrink_to_fit();
+        return bytes.into();
+    }
+    let mut file = tempfile::tempfile().unwrap();
+    std::io::Write::write_all(&mut file, &bytes).unwrap();
+    // SAFETY: the file has no name, so nothing else can change it.
+    Bytes::from_owner(unsafe { memmap2::Mmap::map(&file) }.unwrap())
 }

@@ -11,6 +11,8 @@ pub struct Snapshot {
     pub files: Vec<(String, u64)>,
     /// Whether to wrap the state in a changelog handle.
     pub changelog: bool,
+    /// If not 0, each file with a whole path is a merged one of this many segments.
+    pub segments: u64,
 }
 
 struct Writer(Vec<u8>);
@@ -67,13 +69,18 @@ impl Snapshot {
     fn incremental_handle(&self, out: &mut Writer) {
         out.u8(11).i64(self.id).utf(SOME_UUID).key_groups().i64(0);
         out.u8(1).utf("meta").i32(4).raw(b"meta");
-        out.i32(self.files.len());
+        let pieces = |path: &str| if path.contains('/') { self.segments.max(1) } else { 1 };
+        out.i32(self.files.iter().map(|(path, _)| pieces(path) as usize).sum());
         for (number, (path, size)) in self.files.iter().enumerate() {
-            out.utf(&format!("{number:06}.sst"));
-            if path.contains('/') {
-                out.u8(2).i64(*size).utf(path);
-            } else {
-                out.u8(6).utf(path).i64(*size);
+            for piece in 0..pieces(path) {
+                out.utf(&format!("{number:06}.sst"));
+                match size.checked_div(self.segments) {
+                    _ if !path.contains('/') => out.u8(6).utf(path).i64(*size),
+                    Some(len) => {
+                        out.u8(15).i64(piece * len).i64(len).i32(1).utf(path).utf(SOME_UUID)
+                    }
+                    None => out.u8(2).i64(*size).utf(path),
+                };
             }
         }
         out.i32(0).utf(SOME_UUID);

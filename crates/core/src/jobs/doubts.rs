@@ -14,6 +14,7 @@ pub struct Doubt {
     pub folder: Vec<u8>,
     /// What was not read: `folder`, or something in it.
     pub path: Vec<u8>,
+    /// In words.
     pub cause: String,
     /// Whether references that could point anywhere went unread.
     pub hides_references: bool,

@@ -20,12 +20,15 @@ pub type JobId = usize;
 /// A job's folder, or a savepoint's.
 #[derive(Debug, Default)]
 pub struct Job {
+    /// In its full spelling.
     pub folder: Vec<u8>,
+    /// A savepoint is a job of its own, with one checkpoint.
     pub is_savepoint: bool,
     /// Its readable checkpoints, as positions in [`Facts::checkpoints`].
     pub checkpoints: Vec<usize>,
     /// The time of the newest. Ids restart, so they do not tell which that is.
     pub newest_checkpoint: Option<Time>,
+    /// The time of its newest file, side folders included.
     pub last_write: Option<Time>,
     /// For a side folder (changelog, entropy prefix): the folder with the job's checkpoints.
     pub side_of: Option<JobId>,
@@ -40,6 +43,7 @@ pub struct Job {
     pub(crate) oldest_file_in_use: Option<Time>,
 }
 
+/// What storage shows of a job's life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JobState {
     /// It has a checkpoint of the last hour.
@@ -53,8 +57,10 @@ pub enum JobState {
 }
 
 impl JobState {
+    /// In the order of reports.
     pub const ALL: [Self; 4] = [Self::Running, Self::Stopped, Self::Idle, Self::Unsure];
 
+    /// As the output spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Running => "running",
@@ -76,10 +82,12 @@ impl Job {
         self.checkpoints.is_empty() && self.side_of.is_none() && !self.is_savepoint
     }
 
+    /// `job` or `savepoint`
     pub fn kind(&self) -> &'static str {
         if self.is_savepoint { "savepoint" } else { "job" }
     }
 
+    /// Being unsure outranks the others.
     pub fn state(&self) -> JobState {
         match self {
             Self { unsure: true, .. } => JobState::Unsure,

@@ -8,6 +8,7 @@ use super::{NO_FILE, Reference, References};
 use crate::name::Name;
 use crate::tree::{FileId, Folder, Tree};
 
+/// Maps the file ids of one tree to those of a later one.
 pub struct Carrier<'a> {
     /// By old id. A file has none if it is gone, has another size, or has gained a namesake.
     new_ids: Vec<FileId>,
@@ -16,6 +17,7 @@ pub struct Carrier<'a> {
 }
 
 impl<'a> Carrier<'a> {
+    /// Compares the two trees.
     pub fn new(old: &Tree, new: &'a Tree) -> Self {
         let mut carrier =
             Self { new_ids: vec![NO_FILE; old.file_count()], arrivals: HashSet::default() };

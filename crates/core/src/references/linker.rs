@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::moves::{Move, recorded_place, shared_names};
-use super::table::{NameId, NameSet, NameTable, Slot, SourceId, bitmap};
+use super::table::{NameId, NameSet, NameTable, SourceId, Variant, bitmap};
 use super::{NO_FILE, Reference, References};
 use crate::coverage::Coverage;
 use crate::layout;
@@ -25,7 +25,7 @@ pub struct Linker<'a> {
     /// Further files of the same name, as in a tree that holds a backup of itself.
     copies: HashMap<NameId, Vec<Bearer>>,
     /// By name id: the source in its slot.
-    source_of: Vec<u32>,
+    source_of: Vec<SourceId>,
     /// The length in a name's slot, unless that is the size of every file that bears it.
     lengths: HashMap<NameId, u64>,
     unlisted: HashMap<NameId, Name<'static>>,
@@ -61,28 +61,21 @@ struct Guess {
 impl<'a> Linker<'a> {
     /// Finds the files in `tree` that bear each name.
     pub fn new(table: NameTable, tree: &'a Tree, coverage: &'a Coverage) -> Self {
-        // With no locks to take, the look-ups' cache misses overlap.
-        let (uuids, others) = (table.uuids.into_read_only(), table.others.into_read_only());
-        let name_count = table.next_name.into_inner();
-        let first: Vec<_> = (0..name_count).map(|_| AtomicU64::new(Bearer::NONE.0)).collect();
-        let source_of: Vec<_> = (0..name_count).map(|_| AtomicU32::new(0)).collect();
+        let names = table.names.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let first = Vec::from_iter(names.slots.iter().map(|_| AtomicU64::new(Bearer::NONE.0)));
 
-        let folders = if name_count == 0 { &[] } else { tree.folders() };
+        let folders = if first.is_empty() { &[] } else { tree.folders() };
         let files = folders.par_iter().enumerate().flat_map(|(position, folder)| {
             folder
                 .par_files()
                 .map(move |(id, file)| (Bearer((position as u64) << 32 | u64::from(id)), file))
         });
-        let oddities: Vec<(Slot, Bearer, bool)> = files
+        let oddities: Vec<(NameId, Bearer, bool)> = files
             .filter_map(|(bearer, file)| {
-                let slot = *match file.name.as_recorded() {
-                    Name::Uuid(uuid) => uuids.get(&uuid),
-                    Name::Other(name) => others.get(&*name),
-                }?;
-                source_of[slot.id as usize].store(slot.source.0, Relaxed);
-                let taken = Bearer(first[slot.id as usize].swap(bearer.0, Relaxed));
-                let differs = slot.length != file.size;
-                (differs || taken != Bearer::NONE).then_some((slot, taken, differs))
+                let id = names.find(&file.name.as_recorded())?;
+                let taken = Bearer(first[id as usize].swap(bearer.0, Relaxed));
+                let differs = u64::from(names.slots[id as usize].length) != file.size;
+                (differs || taken != Bearer::NONE).then_some((id, taken, differs))
             })
             .collect();
 
@@ -93,30 +86,26 @@ impl<'a> Linker<'a> {
             coverage,
             first: first.into_iter().map(|it| Bearer(it.into_inner())).collect(),
             copies: HashMap::default(),
-            source_of: source_of.into_iter().map(AtomicU32::into_inner).collect(),
+            source_of: names.slots.iter().map(|slot| slot.source).collect(),
             lengths: HashMap::default(),
             unlisted: HashMap::default(),
             sources: sources.into_iter().map(|(folder, _)| folder).collect(),
         };
-        for (slot, copy, differs) in oddities {
-            linker.lengths.extend(differs.then_some((slot.id, slot.length)));
+        let length = |id: NameId| (id, u64::from(names.slots[id as usize].length));
+        for (id, copy, differs) in oddities {
+            linker.lengths.extend(differs.then(|| length(id)));
             if copy != Bearer::NONE {
-                linker.copies.entry(slot.id).or_default().push(copy);
+                linker.copies.entry(id).or_default().push(copy);
             }
         }
-        if linker.first.contains(&Bearer::NONE) {
-            uuids.iter().for_each(|(&uuid, slot)| linker.note_if_unlisted(slot, Name::Uuid(uuid)));
-            others.iter().for_each(|(name, slot)| linker.note_if_unlisted(slot, Name::new(name)));
+        for (id, _) in (0..).zip(&linker.first).filter(|&(_, &it)| it == Bearer::NONE) {
+            linker.lengths.extend([length(id)]);
+            linker.unlisted.insert(id, Name::Uuid(names.slots[id as usize].uuid));
+        }
+        for (text, id) in &names.others {
+            linker.unlisted.entry(*id).and_modify(|name| *name = Name::new(text).into_owned());
         }
         linker
-    }
-
-    fn note_if_unlisted(&mut self, slot: &Slot, name: Name<'_>) {
-        if self.first[slot.id as usize] == Bearer::NONE {
-            self.source_of[slot.id as usize] = slot.source.0;
-            self.lengths.insert(slot.id, slot.length);
-            self.unlisted.insert(slot.id, name.into_owned());
-        }
     }
 
     /// For a set from [`NameTable::mention`].
@@ -140,10 +129,10 @@ impl<'a> Linker<'a> {
     pub fn references(&self, names: &NameSet, own_folder: &[u8]) -> References {
         let mut usual = names.usual.clone();
         let mut variants: HashMap<(NameId, SourceId), u64> = HashMap::default();
-        for &Slot { id, source, length } in &names.variants {
+        for &Variant { id, source, length } in &names.variants {
             let longest = variants.entry((id, source)).or_default();
             *longest = length.max(*longest);
-            if self.source_of[id as usize] == source.0 && usual.remove(id) {
+            if self.source_of[id as usize] == source && usual.remove(id) {
                 *longest = self.length(&self.usual(id, own_folder)).max(*longest);
             }
         }
@@ -182,19 +171,21 @@ impl<'a> Linker<'a> {
                 }
             } else {
                 inexact.extend(self.bearers(guess.name).map(Bearer::file));
-                irregular.push(self.reference(&guess, (fit != Fit::Namesake).then_some(file)));
+                let found = (fit != Fit::Namesake).then_some(file);
+                irregular.push(self.reference(&guess, found, own_folder));
             }
         });
         irregular.sort_unstable();
         let (exact, inexact) = (bitmap(exact), bitmap(inexact));
         let inexact = inexact - &exact;
-        References { files: exact | &inexact, inexact, moves, irregular }
+        let files = if inexact.is_empty() { exact } else { exact | &inexact };
+        References { files, inexact, moves, irregular }
     }
 
     /// Works out how the tree has moved, and how well each pair of folders agrees with that.
     fn fit(&self, pairs: HashSet<Pair>, own_folder: &[u8]) -> (Vec<Move>, HashMap<Pair, Fit>) {
         let folders = |(source, folder): Pair| {
-            (&*self.sources[source.0 as usize], self.tree.folders()[folder].path())
+            (self.source(source, own_folder), self.tree.folders()[folder].path())
         };
         let job = layout::job_of_metadata(own_folder);
         let is_in_place = pairs.iter().map(|&pair| folders(pair)).any(|(recorded, listed)| {
@@ -225,7 +216,7 @@ impl<'a> Linker<'a> {
 
     #[inline]
     fn usual(&self, name: NameId, own_folder: &[u8]) -> Guess {
-        let (source, length) = (SourceId(self.source_of[name as usize]), self.lengths.get(&name));
+        let (source, length) = (self.source_of[name as usize], self.lengths.get(&name));
         Guess {
             name,
             source,
@@ -239,13 +230,17 @@ impl<'a> Linker<'a> {
         if !self.copies.contains_key(&name) {
             return self.first[name as usize];
         }
-        let recorded = &*self.sources[source.0 as usize];
+        let recorded = self.source(source, own_folder);
         let likeness = |&bearer: &Bearer| {
             let folder = self.tree.folders()[bearer.folder()].path();
             let nearness = folder.iter().zip(own_folder).take_while(|(a, b)| a == b).count();
             (folder == recorded, shared_names(recorded, folder), nearness, Reverse(bearer))
         };
         self.bearers(name).max_by_key(likeness).unwrap_or(Bearer::NONE)
+    }
+
+    fn source<'s>(&'s self, source: SourceId, own_folder: &'s [u8]) -> &'s [u8] {
+        if source == SourceId::OWN { own_folder } else { &self.sources[source.0 as usize] }
     }
 
     fn bearers(&self, name: NameId) -> impl Iterator<Item = Bearer> {
@@ -261,10 +256,13 @@ impl<'a> Linker<'a> {
         guess.length.unwrap_or_else(|| self.size(guess.bearer))
     }
 
-    fn reference(&self, guess: &Guess, found: Option<FileId>) -> Reference {
+    fn reference(&self, guess: &Guess, found: Option<FileId>, own_folder: &[u8]) -> Reference {
         let listed = || self.tree.file(guess.bearer.file()).1.name.as_recorded().into_owned();
         Reference {
-            folder: self.sources[guess.source.0 as usize].clone(),
+            folder: match guess.source {
+                SourceId::OWN => own_folder.into(),
+                source => self.sources[source.0 as usize].clone(),
+            },
             name: self.unlisted.get(&guess.name).cloned().unwrap_or_else(listed),
             length: self.length(guess),
             found,

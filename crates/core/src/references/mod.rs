@@ -44,13 +44,16 @@ pub struct References {
     pub irregular: Vec<Reference>,
 }
 
+/// A reference that takes more than a bit: its file is absent, elsewhere or of another size.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reference {
     /// As recorded, in chkscan's spelling. Empty for a mere mention.
     pub folder: Arc<[u8]>,
+    /// The file's final name.
     pub name: Name<'static>,
     /// The fewest bytes that the file must have.
     pub length: u64,
+    /// The listed file that it means.
     pub found: Option<FileId>,
     /// Whether it was missing or short in the listing, and whole when asked for again.
     pub turned_up: bool,

@@ -5,7 +5,9 @@ use crate::path;
 /// What is recorded under one folder is listed under another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Move {
+    /// The folder as a `_metadata` gives it.
     pub recorded: Vec<u8>,
+    /// The folder where its files were found.
     pub listed: Vec<u8>,
 }
 

@@ -18,26 +18,33 @@ use crate::{layout, path};
 /// For a job's checkpoints, or for the savepoints that one job wrote to one folder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rules {
+    /// So many of the newest that restore stay.
     pub keep_last: Option<usize>,
+    /// Those written this long before the scan, or later, stay.
     pub keep_within: Option<Duration>,
     /// All of them go after this long without a write, whatever `keep_last` says.
     pub drop_after: Option<Duration>,
 }
 
+/// The rules for one group of jobs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tier {
+    /// For each job's `chk-N` folders.
     pub checkpoints: Rules,
+    /// No other rule drops a savepoint.
     pub savepoints: Rules,
 }
 
 /// What the user decides, beyond a [`crate::Policy`]. All paths are folders.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Retention {
+    /// For the jobs that are in no tier.
     pub general: Tier,
     /// The jobs that have rules of their own in place of those.
     pub tiers: BTreeMap<Vec<u8>, Tier>,
     /// Checkpoints that stay with all later ones of their job, while the earlier ones go.
     pub keep_from: Vec<Vec<u8>>,
+    /// Jobs that go whole, if they are idle.
     pub drop_jobs: Vec<Vec<u8>>,
     /// Nothing in these goes. Each also stands for the file of its name.
     pub protected: Vec<Vec<u8>>,
@@ -48,11 +55,14 @@ pub struct Retention {
 pub enum DropRule {
     /// No keep rule keeps it.
     Superseded,
+    /// Its job has been silent for [`Rules::drop_after`].
     Abandoned,
+    /// Its job is among [`Retention::drop_jobs`].
     ByName,
 }
 
 impl DropRule {
+    /// As a plan spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Superseded => "superseded",
@@ -62,10 +72,14 @@ impl DropRule {
     }
 }
 
+/// A checkpoint that can go.
 #[derive(Clone, Copy, Debug)]
 pub struct Dropped<'a> {
+    /// Whose it is.
     pub job: JobId,
+    /// Its `_metadata` must go before its files do.
     pub checkpoint: &'a Checkpoint,
+    /// Why.
     pub rule: DropRule,
 }
 
@@ -87,6 +101,7 @@ impl Retention {
             || !self.drop_jobs.is_empty()
     }
 
+    /// Whether `path` is in or among [`Self::protected`].
     pub fn protects(&self, path: &[u8]) -> bool {
         self.protected.iter().any(|folder| path::is_in_or_is(path, folder))
     }

@@ -36,6 +36,7 @@ impl TreeBuilder {
         self.folders.entry(folder.into()).or_default().stamp = Some(stamp);
     }
 
+    /// Takes the stamp back, for a folder that was not listed whole.
     pub fn unstamp(&self, folder: &[u8]) {
         self.folders.alter(folder, |_, draft| Draft { stamp: None, ..draft });
     }
@@ -50,7 +51,8 @@ impl TreeBuilder {
 
     /// Returns `None` if there are more files than ids.
     pub fn finish(self) -> Option<Tree> {
-        let mut drafts: Vec<_> = self.folders.into_iter().collect();
+        let mut drafts = Vec::with_capacity(self.folders.len());
+        drafts.extend(self.folders);
         drafts.par_sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         let folders = drafts.into_par_iter().map(|(path, draft)| Folder {
             path,

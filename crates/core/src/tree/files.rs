@@ -8,13 +8,18 @@ use crate::class::Class;
 use crate::name::{Name, Uuid};
 use crate::time::Time;
 
+/// A listed file, without its folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File<'a> {
+    /// Its final name.
     pub name: Name<'a>,
+    /// In bytes, up to 512 TiB.
     pub size: u64,
+    /// When it was last written.
     pub modified: Time,
     /// How many copies HDFS keeps; 1 elsewhere.
     pub replicas: u16,
+    /// [`Class::STANDARD`] where the store has no classes.
     pub class: Class,
 }
 
@@ -74,17 +79,22 @@ impl<'a> FromIterator<File<'a>> for Files {
         files.for_each(|file| match &file.name {
             Name::Uuid(name) => {
                 if all.uuids.is_empty() {
-                    all.uuids.reserve_exact(most);
+                    all.uuids.reserve_exact(most.saturating_sub(all.others.len()));
                 }
                 all.uuids.push(Stored::new(*name, &file));
             }
-            Name::Other(name) => all.others.push(Stored::new((**name).into(), &file)),
+            Name::Other(name) => {
+                // Most often it is a `_metadata`, and the only one.
+                all.others.reserve_exact(usize::from(all.others.is_empty()));
+                all.others.push(Stored::new((**name).into(), &file));
+            }
         });
         all
     }
 }
 
 impl Files {
+    /// Joins pieces of one folder, each sorted and in order.
     pub fn concat(mut pieces: Vec<Self>) -> Self {
         if pieces.len() <= 1 {
             return pieces.pop().unwrap_or_default();

@@ -18,6 +18,7 @@ pub use files::{File, Files};
 /// A file's position in its [`Tree`].
 pub type FileId = u32;
 
+/// One folder of a [`Tree`], with the files directly in it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Folder {
     path: Box<[u8]>,
@@ -29,18 +30,22 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// For [`Tree::from_sorted`], which gives the files their ids.
     pub fn new(path: Box<[u8]>, stamp: Option<u64>, files: Files) -> Self {
         Self { path, stamp, first_id: 0, files: Arc::new(files) }
     }
 
+    /// In its full spelling, with a final `/`.
     pub fn path(&self) -> &[u8] {
         &self.path
     }
 
+    /// Not counting those in folders below.
     pub fn file_count(&self) -> usize {
         self.files.len()
     }
 
+    /// Those of its own files.
     pub fn ids(&self) -> Range<FileId> {
         self.first_id..self.first_id + self.file_count() as FileId
     }
@@ -61,6 +66,7 @@ impl Folder {
         self.files.get((id - self.first_id) as usize)
     }
 
+    /// By binary search.
     pub fn find(&self, name: &Name<'_>) -> Option<FileId> {
         self.files.position(name).map(|index| self.first_id + index as FileId)
     }
@@ -95,14 +101,17 @@ impl Tree {
         Some(Self { folders, file_count: next_id as usize })
     }
 
+    /// In path order. An object store has only those with a key directly in them.
     pub fn folders(&self) -> &[Folder] {
         &self.folders
     }
 
+    /// The ids run from 0 to just below this.
     pub fn file_count(&self) -> usize {
         self.file_count
     }
 
+    /// `path` must end in `/`.
     pub fn folder(&self, path: &[u8]) -> Option<&Folder> {
         let position = self.folders.binary_search_by(|folder| folder.path().cmp(path)).ok()?;
         Some(&self.folders[position])
@@ -133,11 +142,13 @@ impl Tree {
         self.folders.partition_point(|other| other.first_id <= id) - 1
     }
 
+    /// In its full spelling. The id must be from this tree.
     pub fn path_of(&self, id: FileId) -> Vec<u8> {
         let (position, file) = self.file(id);
         file.name.path_in(self.folders[position].path())
     }
 
+    /// The reverse of [`Self::path_of`].
     pub fn find(&self, path: &[u8]) -> Option<FileId> {
         let (folder, name) = path::split(path);
         let folder = self.folder(folder)?;

@@ -26,7 +26,7 @@ pub struct Cluster {
     pub folders: Vec<Vec<u8>>,
 }
 
-/// The keys are listed in `docs/reports.md`.
+/// The keys are listed in `docs/nightly.md`.
 #[derive(Serialize)]
 pub struct Audit {
     incomplete: Vec<String>,

@@ -1,4 +1,4 @@
-//! What a report says, in any format. This is also its JSON; `docs/reports.md` lists the keys.
+//! What a report says, in any format. This is also its JSON; `docs/nightly.md` lists the keys.
 
 use std::collections::BTreeMap;
 

@@ -1,0 +1,113 @@
+//! A generated tree on one of the stores.
+
+use std::process::Command;
+use std::time::Duration;
+
+use chkscan_testkit::{Cluster, Generated, HdfsFolder, Settings, Simulator, generate, service};
+use tempfile::TempDir;
+
+use crate::Bench;
+use crate::timing::{Usage, measure, time};
+
+pub(crate) struct Site {
+    /// What the tree's paths are relative to.
+    pub(crate) root: String,
+    pub(crate) objects: usize,
+    pub(crate) orphans: Vec<String>,
+    pub(crate) live: usize,
+    /// The path of one `_metadata`.
+    pub(crate) metadata: String,
+    /// Where commands run.
+    pub(crate) scratch: TempDir,
+    environment: Vec<(&'static str, String)>,
+    simulator: Option<Simulator>,
+    hdfs: Option<HdfsFolder>,
+}
+
+impl Site {
+    pub(crate) fn s3(bench: &Bench<'_>, objects: usize) -> Self {
+        let generated = generate(bench.shape, objects, Simulator::URI, bench.args.seed);
+        let (mut site, tree) = Self::new(Simulator::URI.into(), generated, scratch());
+        let simulator = Simulator::start(tree, Settings::like_s3());
+        site.environment = simulator.environment();
+        site.simulator = Some(simulator);
+        site
+    }
+
+    pub(crate) fn disk(bench: &Bench<'_>, objects: usize) -> Self {
+        let scratch = scratch();
+        let root = scratch.path().canonicalize().unwrap().join("tree").display().to_string();
+        let generated = generate(bench.shape, objects, &format!("file:{root}"), bench.args.seed);
+        generated.tree.write_to(root.as_ref()).unwrap();
+        rustix::fs::sync();
+        Self::new(root, generated, scratch).0
+    }
+
+    /// Its state files are empty.
+    pub(crate) fn hdfs(bench: &Bench<'_>, objects: usize) -> Self {
+        let cluster = service("CHKSCAN_TEST_HDFS");
+        let mut generated = generate(bench.shape, objects, &cluster, bench.args.seed);
+        generated.tree.shrink_to(0);
+        let folder = HdfsFolder::create(Cluster::Plain, &generated.tree);
+        let mut site = Self::new(folder.uri.clone(), generated, scratch()).0;
+        site.environment = folder.environment.clone();
+        site.hdfs = Some(folder);
+        site
+    }
+
+    fn new(root: String, generated: Generated, scratch: TempDir) -> (Self, chkscan_testkit::Tree) {
+        let Generated { tree, orphans, live } = generated;
+        let metadata = tree.objects.keys().find(|path| path.ends_with("/_metadata")).unwrap();
+        let site = Self {
+            metadata: format!("{root}/{metadata}"),
+            root,
+            objects: tree.objects.len(),
+            orphans,
+            live,
+            scratch,
+            environment: Vec::new(),
+            simulator: None,
+            hdfs: None,
+        };
+        (site, tree)
+    }
+
+    pub(crate) fn simulator(&self) -> &Simulator {
+        self.simulator.as_ref().unwrap()
+    }
+
+    pub(crate) fn command(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(args).envs(self.environment.clone()).current_dir(&self.scratch);
+        command
+    }
+
+    pub(crate) fn chkscan(&self, args: &[&str]) -> Command {
+        self.command(env!("CARGO_BIN_EXE_chkscan"), args)
+    }
+
+    /// Times `orphans`, and checks its list.
+    pub(crate) fn scan(&self, flags: &[&str]) -> Duration {
+        self.checked(time(self.chkscan(&["orphans", &self.root]).args(flags)))
+    }
+
+    pub(crate) fn measure_scan(&self) -> Usage {
+        self.checked(measure(&self.chkscan(&["orphans", &self.root])))
+    }
+
+    fn checked<T>(&self, (result, list): (T, String)) -> T {
+        let expected = self.orphans.iter().map(|path| format!("{}/{path}", self.root));
+        assert!(list.lines().eq(expected), "chkscan's list is not the known answer");
+        result
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        self.hdfs.iter().for_each(|folder| folder.remove(""));
+    }
+}
+
+fn scratch() -> TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
