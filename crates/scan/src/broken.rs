@@ -34,16 +34,16 @@ pub fn find_broken(store: Arc<dyn Store>, facts: &mut Facts) {
 
     let is_fresh = |it: &Checkpoint| Checkpoint::is_fresh(it.version.modified, facts.started);
     let anything_runs = facts.checkpoints.iter().any(is_fresh);
-    let mut inquiry = Inquiry { fetcher: Fetcher::new(store), facts };
+    let mut inquiry = Inquiry { fetcher: Fetcher::new(store.clone()), facts };
     suspects = inquiry.confirm(suspects);
     if anything_runs && !suspects.is_empty() {
-        std::thread::sleep(WAITS_FOR_FLINK[0]);
+        store.wait(WAITS_FOR_FLINK[0]);
         suspects = inquiry.confirm(suspects);
         let runs =
             |&mut at: &mut usize| inquiry.facts.is_in_running_job(&inquiry.facts.checkpoints[at]);
         let running: Vec<_> = suspects.extract_if(.., runs).collect();
         if !running.is_empty() {
-            std::thread::sleep(WAITS_FOR_FLINK[1]);
+            store.wait(WAITS_FOR_FLINK[1]);
             suspects.extend(inquiry.confirm(running));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 
@@ -31,6 +32,11 @@ pub trait Store: Send + Sync {
     /// The listings and the reads sent so far to the bucket of `path`.
     fn requests(&self, _path: &[u8]) -> Option<(u64, u64)> {
         None
+    }
+
+    /// Gives those who write to the store time to go on.
+    fn wait(&self, duration: Duration) {
+        std::thread::sleep(duration);
     }
 
     /// Replaces a file in one step. After an error or a kill, the old one is untouched.
