@@ -9,6 +9,7 @@ pub mod corpus;
 mod generator;
 mod hdfs;
 mod ids;
+pub mod model;
 mod sample;
 mod simulator;
 mod snapshot;

@@ -1,0 +1,144 @@
+//! One run of a job: its settings, what it holds in memory, and what it does next.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use super::checkpointing::Pending;
+use super::disk::FileId;
+use super::event::Event;
+use super::state::State;
+use super::world::{Checkpoint, World};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Backend {
+    /// Each checkpoint is a full copy in its `chk-N/`.
+    Heap,
+    RocksDb,
+    Changelog,
+    /// RocksDB, with files that stay open across checkpoints.
+    FileMerging,
+    /// Checkpoints name the database's files in place.
+    ForSt,
+    /// No checkpoint ever names the database's files.
+    ForStCopying,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ClaimMode {
+    Claim,
+    NoClaim,
+    Legacy,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    pub(super) id: String,
+    pub(super) root: String,
+    pub(super) folder: String,
+    pub(super) changelog_folder: String,
+    pub(super) ha_folder: Option<String>,
+    pub(super) spelling: &'static str,
+    pub(super) backend: Backend,
+    pub(super) retained: usize,
+    pub(super) concurrent: usize,
+    pub(super) writes_metadata_in_place: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Running,
+    /// It has no process, and will come back through HA.
+    Suspended,
+    Ended,
+}
+
+/// An entry of the completed checkpoint store.
+pub(super) struct Retained {
+    pub(super) checkpoint: Arc<Checkpoint>,
+    pub(super) ha_record: Option<FileId>,
+    /// False for the source of a restore that did not claim it.
+    pub(super) is_owned: bool,
+}
+
+pub(super) enum Deletion {
+    File(FileId),
+    Folder(String),
+}
+
+pub(super) struct Job {
+    pub(super) run: usize,
+    pub(super) settings: Settings,
+    pub(super) status: Status,
+    /// When it started or last completed a checkpoint.
+    pub(super) last_progress: i64,
+    pub(super) next_id: u64,
+    pub(super) state: State,
+    pub(super) pending: Vec<Pending>,
+    pub(super) retained: VecDeque<Retained>,
+    /// The shared files that the JobManager knows, each with the last checkpoint that used it.
+    pub(super) registry: BTreeMap<FileId, u64>,
+    /// Files of a LEGACY restore, which it uses and never deletes.
+    pub(super) borrowed: Vec<FileId>,
+    pub(super) source: Option<(Arc<Checkpoint>, ClaimMode)>,
+    /// Completed checkpoints that the tasks have yet to hear of, and since when.
+    pub(super) notifications: VecDeque<(Arc<Checkpoint>, i64)>,
+    pub(super) deletions: VecDeque<Deletion>,
+}
+
+impl Job {
+    pub(super) fn is_alive(&self) -> bool {
+        self.status != Status::Ended
+    }
+
+    /// What it reads while it runs, or would to recover.
+    pub(super) fn needs(&self) -> impl Iterator<Item = FileId> {
+        let recovery = self.retained.iter().flat_map(|it| {
+            it.checkpoint.files.iter().copied().chain(it.ha_record).chain([it.checkpoint.metadata])
+        });
+        recovery.chain(self.state.working_files())
+    }
+
+    pub(super) fn step(&mut self, world: &mut World) {
+        if !self.deletions.is_empty() && (self.status != Status::Running || !world.one_in(3)) {
+            return self.delete_one(world);
+        }
+        match self.status {
+            Status::Running => self.work(world),
+            Status::Suspended if world.one_in(3) => self.recover(world),
+            Status::Suspended | Status::Ended => {}
+        }
+    }
+
+    fn work(&mut self, world: &mut World) {
+        if !self.notifications.is_empty() && world.one_in(2) {
+            return self.notify(world);
+        }
+        match world.below(200) {
+            0 => self.fail_over(world),
+            1..=2 => self.crash(world),
+            3..=6 if !self.pending.is_empty() => self.decline(world),
+            7..=8 => self.trigger_savepoint(world),
+            9..=28 => self.flush(world),
+            29..=44 => self.compact(world),
+            45..=84 if self.pending.len() < self.settings.concurrent => self.trigger(world),
+            _ if self.pending.is_empty() => self.trigger(world),
+            _ => self.advance_a_checkpoint(world),
+        }
+    }
+
+    /// Deletions run in parallel, and a failure is only logged.
+    pub(super) fn delete_one(&mut self, world: &mut World) {
+        let position = if world.one_in(4) { world.below(self.deletions.len()) } else { 0 };
+        match self.deletions.remove(position) {
+            _ if world.one_in(10) => world.record(self.run, Event::DeleteFailed),
+            Some(Deletion::File(file)) => world.delete(file),
+            Some(Deletion::Folder(folder)) => _ = world.disk.remove_folder(&folder),
+            None => {}
+        }
+    }
+
+    pub(super) fn delete_later(&mut self, files: impl IntoIterator<Item = FileId>) {
+        let owned = files.into_iter().filter(|file| !self.borrowed.contains(file));
+        self.deletions.extend(owned.map(Deletion::File));
+    }
+}
