@@ -17,6 +17,7 @@ use crate::stage::{Counts, Occurrence, Stage, Weather};
 use crate::store::{Delivery, SimulatedStore};
 
 const CLEANINGS: usize = 2;
+const PAUSES: [i64; 7] = [20 * MINUTE, 2 * HOUR, 26 * HOUR, 26 * HOUR, 2 * DAY, 5 * DAY, 8 * DAY];
 /// As the manual demands, it is longer than any job is down.
 const IDLE: i64 = Fleet::LONGEST_OUTAGE + DAY;
 
@@ -77,7 +78,7 @@ impl History {
         let mut stage = self.stage();
         for _ in 0..stage.dice.usize(1..=3) {
             stage.advance(70);
-            let pause = stage.pick(&[20 * MINUTE, 2 * HOUR, 26 * HOUR, 4 * DAY, 5 * DAY, 8 * DAY]);
+            let pause = stage.pick(&PAUSES);
             stage.fleet.pass(pause);
         }
         stage.advance(60);
@@ -91,7 +92,7 @@ impl History {
             faults: stage.pick(&[0, 0, 0, 15]),
             steps_left: 250,
         };
-        let (complete, by_list) = (!stage.one_in(3), stage.one_in(2));
+        let (complete, by_list) = (stage.one_in(2), stage.one_in(2));
         let grace = stage.pick(&[HOUR, DAY]);
         let mut roots = stage.fleet.roots().to_vec();
         if !complete {
@@ -158,6 +159,10 @@ impl History {
             let dropped =
                 plan.checkpoints.iter().filter_map(|it| stage.fleet.disk().find(&it.path));
             stage.fleet.not_to_restore = dropped.collect();
+            // Nor is a job known to be starting in a folder with no id, or with another run's checkpoint.
+            for metadata in stage.fleet.not_to_restore.clone() {
+                stage.fleet.end_disguised_restores(metadata);
+            }
             stage.fleet.make_starting_jobs_write();
         }
         drop(stage);

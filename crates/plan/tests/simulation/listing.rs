@@ -76,7 +76,7 @@ impl Lister<'_> {
         let keys = stage.fleet.disk().files_from(start).map(|(_, file)| &file.path);
         let keys = keys.take_while(|key| key.starts_with(&*prefix)).filter(|it| !self.skips(it));
         let keys = Vec::from_iter(keys.take(length + 1).cloned());
-        stage.fleet.note(|| format!("chkscan lists from {start} up to {:?}", keys.get(length)));
+        stage.fleet.note(|| format!("chkscan lists from {start:?} up to {:?}", keys.get(length)));
         drop(stage);
 
         let page = &keys[..length.min(keys.len())];

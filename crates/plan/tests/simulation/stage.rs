@@ -129,6 +129,8 @@ impl Stage {
 
     pub(crate) fn clean(&mut self, file: FileId) {
         self.counts.add(Occurrence::FileDeleted, 1);
+        // Storage cannot show that a job's first checkpoint has yet to be committed.
+        self.fleet.end_disguised_restores(file);
         self.fleet.clean(file);
     }
 }

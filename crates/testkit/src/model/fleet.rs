@@ -114,8 +114,22 @@ impl Fleet {
     /// Each restored job that has yet to complete a checkpoint leaves a file in its folder.
     pub fn make_starting_jobs_write(&mut self) {
         for job in &self.jobs {
-            if job.retained.iter().any(|it| it.checkpoint.writer != job.run) {
+            if job.only_recovery_point().is_some() {
                 self.world.upload(&[&job.settings.folder, "shared/"]);
+            }
+        }
+    }
+
+    /// Ends each job that can only recover from this `_metadata`, if its folder does not look like
+    /// that of a starting job: it has no job id, or it already holds a checkpoint.
+    pub fn end_disguised_restores(&mut self, metadata: FileId) {
+        for job in &mut self.jobs {
+            let (folder, disk) = (&job.settings.folder, &self.world.disk);
+            if job.only_recovery_point().is_some_and(|it| it.metadata == metadata)
+                && (!folder.contains(&job.settings.id)
+                    || disk.checkpoints().any(|it| it.folder.starts_with(folder)))
+            {
+                job.end(&mut self.world, false);
             }
         }
     }

@@ -92,10 +92,17 @@ impl Job {
 
     /// What it reads while it runs, or would to recover.
     pub(super) fn needs(&self) -> impl Iterator<Item = FileId> {
-        let recovery = self.retained.iter().flat_map(|it| {
-            it.checkpoint.files.iter().copied().chain(it.ha_record).chain([it.checkpoint.metadata])
-        });
-        recovery.chain(self.state.working_files())
+        // Recovery takes the newest, so a claimed checkpoint is done with once it has a successor.
+        let own = self.retained.iter().map(|it| &it.checkpoint).filter(|it| it.writer == self.run);
+        let checkpoints = own.chain(self.only_recovery_point());
+        let files = checkpoints.flat_map(|it| it.files.iter().copied().chain([it.metadata]));
+        let ha_records = self.retained.iter().filter_map(|it| it.ha_record);
+        files.chain(ha_records).chain(self.state.working_files())
+    }
+
+    /// What it was restored from, until it has committed a checkpoint of its own.
+    pub(super) fn only_recovery_point(&self) -> Option<&Arc<Checkpoint>> {
+        self.retained.back().map(|it| &it.checkpoint).filter(|it| it.writer != self.run)
     }
 
     pub(super) fn step(&mut self, world: &mut World) {
