@@ -93,6 +93,7 @@ impl History {
             steps_left: 250,
         };
         let (complete, by_list) = (stage.one_in(2), stage.one_in(2));
+        stage.is_complete = complete;
         let grace = stage.pick(&[HOUR, DAY]);
         let mut roots = stage.fleet.roots().to_vec();
         if !complete {

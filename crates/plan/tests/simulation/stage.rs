@@ -63,6 +63,8 @@ pub(crate) struct Stage {
     pub(crate) dice: fastrand::Rng,
     pub(crate) weather: Weather,
     pub(crate) counts: Counts,
+    /// Whether the present cleaning has `--complete`.
+    pub(crate) is_complete: bool,
     /// After this many more removals, the process is as good as killed.
     pub(crate) removals_left: usize,
 }
@@ -75,6 +77,7 @@ impl Stage {
             dice,
             weather: Weather::default(),
             counts: Counts::default(),
+            is_complete: false,
             removals_left: usize::MAX,
         }
     }
@@ -128,6 +131,10 @@ impl Stage {
     }
 
     pub(crate) fn clean(&mut self, file: FileId) {
+        // Without the other job's root, such a file looks just like one that its job left behind.
+        if !self.is_complete && self.fleet.is_at_a_fork(file) {
+            return;
+        }
         self.counts.add(Occurrence::FileDeleted, 1);
         // Storage cannot show that a job's first checkpoint has yet to be committed.
         self.fleet.end_disguised_restores(file);

@@ -128,6 +128,14 @@ impl Disk {
         })
     }
 
+    /// Also those that are gone.
+    pub(super) fn checkpoints_ever(&self) -> impl Iterator<Item = &Arc<Checkpoint>> {
+        self.files.iter().filter_map(|file| match &file.content {
+            Content::Metadata(checkpoint) => Some(checkpoint),
+            _ => None,
+        })
+    }
+
     /// Returns whether it was there and empty.
     pub fn remove_folder(&mut self, folder: &str) -> bool {
         let is_empty =

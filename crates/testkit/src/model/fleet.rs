@@ -134,6 +134,22 @@ impl Fleet {
         }
     }
 
+    /// Whether a job elsewhere took this file over, while a later run in its own folder went on
+    /// from files that are at least as old.
+    pub fn is_at_a_fork(&self, file: FileId) -> bool {
+        let disk = &self.world.disk;
+        let mut users = disk.checkpoints_ever().filter(|it| it.files.contains(&file));
+        let Some(first) = users.next() else { return false };
+        let home = &self.jobs[first.writer].settings.folder;
+        let is_as_old = |&other: &FileId| other <= file && disk[other].path.starts_with(home);
+        users.any(|it| !it.folder.starts_with(home))
+            && disk.checkpoints_ever().any(|it| {
+                it.writer > first.writer
+                    && it.folder.starts_with(home)
+                    && it.files.iter().any(is_as_old)
+            })
+    }
+
     /// Removes a file on the cleaner's behalf.
     pub fn clean(&mut self, file: FileId) {
         let world = &mut self.world;
