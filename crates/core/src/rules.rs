@@ -81,7 +81,8 @@ pub(crate) fn decide(it: &Evidence<'_>, job: Option<&Job>, policy: &Policy, now:
     if job.idle {
         return Reason::IdleJob;
     }
-    if plain && job.has_checkpoint {
+    // Where jobs can share a folder, their ids collide, and one removes another's `_metadata`.
+    if plain && job.has_checkpoint && (job.is_savepoint || layout::is_distinct_job_id(job.name())) {
         return Reason::Unreferenced;
     }
 
