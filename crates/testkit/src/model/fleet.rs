@@ -87,6 +87,7 @@ impl Fleet {
         } else {
             job.step(world);
         }
+        self.end_untraceable_restores();
         self.look_for_harm();
     }
 
@@ -161,6 +162,17 @@ impl Fleet {
 
     pub fn clean_folder(&mut self, folder: &str) -> bool {
         self.world.disk.remove_folder(folder)
+    }
+
+    /// When an id collision removes the `_metadata` that a job was just restored from, and the job
+    /// has no HA record, nothing on storage says what it needs. No cleaner could spare that.
+    fn end_untraceable_restores(&mut self) {
+        for job in self.jobs.iter_mut().filter(|job| job.settings.ha_folder.is_none()) {
+            let source = job.only_recovery_point().map(|it| &self.world.disk[it.metadata]);
+            if source.is_some_and(|metadata| metadata.presence == Presence::Deleted) {
+                job.end(&mut self.world, false);
+            }
+        }
     }
 
     fn look_for_harm(&mut self) {
