@@ -114,7 +114,7 @@ fn a_plan_made_before_a_claim_deletes_nothing_that_the_new_job_needs() {
     simulator.with_tree(|tree| *tree = fleet.tree.clone());
     apply(&place, &[])
         .prints(1, "nothing to delete")
-        .says("has none yet and may have been restored from any");
+        .says("is starting and may have been restored from any");
 
     fleet.checkpoint(&heir, 3, &[&idle.base, &idle.own[1], &own], MINUTE);
     simulator.with_tree(|tree| *tree = fleet.tree.clone());
@@ -123,6 +123,21 @@ fn a_plan_made_before_a_claim_deletes_nothing_that_the_new_job_needs() {
         place.files(),
         [idle.base, idle.own[1].clone(), own, format!("{heir}/chk-3/_metadata")].into()
     );
+}
+
+#[test]
+fn a_job_that_starts_in_a_used_folder_or_one_with_no_id_holds_back_the_drops() {
+    for heir in ["1".repeat(32), "no-subdir".into()] {
+        let (mut fleet, _) = one_idle_job();
+        fleet.checkpoint(&"1".repeat(32), 1, &[], 2 * DAY);
+        let (place, simulator) = fleet.on_s3();
+        planned(&place, &["--drop-idle", "8d"]);
+
+        fleet.file(&heir, "shared", MINUTE);
+        simulator.with_tree(|tree| *tree = fleet.tree.clone());
+        apply(&place, &[]).prints(1, "nothing to delete").says(&format!("{heir} is starting"));
+        apply(&place, &["--accept-unreadable", &heir]).prints(0, "drops 3 checkpoints");
+    }
 }
 
 #[test]

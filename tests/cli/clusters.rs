@@ -121,7 +121,7 @@ fn the_checkpoint_that_a_job_was_just_restored_from_is_not_dropped_and_apply_ask
     assert_eq!(planned(&place, &["--drop-idle", "8d", &rest]), idle.without(&[1, 2, 3, 4]));
 
     cluster.with_tree(|tree| *tree = replies(&[(&new, "INITIALIZING", None, None)]));
-    apply(&place, &[]).prints(1, "nothing to delete").says(&format!("the job {new} has none yet"));
+    apply(&place, &[]).prints(1, "nothing to delete").says(&format!("the job {new} is starting"));
     cluster.with_tree(|tree| {
         *tree = replies(&[(&new, "RUNNING", None, Some(&format!("{}/chk-2", idle.job)))])
     });

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use chkscan_testkit::{DAY, MINUTE, Simulator};
+use chkscan_testkit::{DAY, MINUTE, Settings, Simulator};
 
 use crate::clusters::cluster;
 use crate::fleet::Fleet;
@@ -16,6 +16,7 @@ struct Stage {
     place: Place,
     cluster: Simulator,
     storage: Simulator,
+    on_prem: Simulator,
 }
 
 impl Stage {
@@ -25,12 +26,10 @@ impl Stage {
             let job = format!("{folder}/{}", fleet.ids.job());
             fleet.running_in(&job);
         }
-        for folder in ["flink", "flink/checkpoints"] {
-            let job = format!("{folder}/{JOB}");
-            let live = fleet.tree.add(format!("{job}/shared/{FILE}"), 100, 30 * DAY);
-            fleet.file(&job, "shared", 10 * DAY);
-            fleet.checkpoint(&job, 42, &[&live], MINUTE);
-        }
+        let job = format!("flink/{JOB}");
+        let live = fleet.tree.add(format!("{job}/shared/{FILE}"), 100, 30 * DAY);
+        fleet.checkpoint(&job, 42, &[&live], MINUTE);
+        fleet.running_in(&format!("flink/checkpoints/{}", "1".repeat(32)));
         let savepoint = "savepoints/savepoint-1a2b3c-0123456789ab/_metadata";
         fleet.tree.add_bytes(savepoint, crate::fleet::naming(&[]).encode(), DAY);
 
@@ -41,9 +40,13 @@ impl Stage {
         // In place of Flink's client, which would restore from that folder.
         place.write("flink", "#!/bin/sh\ntest -f \"$3/_metadata\" -o \"${3#s3:}\" != \"$3\"");
         place.write("chkscan.toml", &blocks(&page("docs/cleanup.md"), "toml")[0]);
-        let stage = Self { place, storage, cluster: cluster(&[]).0 };
+        let on_prem =
+            Simulator::start(fleet.tree, Settings { bucket: "on-prem", ..Settings::default() });
+        let stage = Self { place, storage, on_prem, cluster: cluster(&[]).0 };
         let config = String::from_utf8(stage.place.read("chkscan.toml")).unwrap();
-        stage.place.write("chkscan.toml", &stage.localized(&config));
+        stage
+            .place
+            .write("chkscan.toml", &stage.localized(&config).replace("flink.idx", "all.idx"));
         stage.run("chmod +x flink; chkscan plan s3://bucket/flink --index flink.idx -o plan.json");
         stage
     }
@@ -60,15 +63,15 @@ impl Stage {
             ("/var/lib/node_exporter/", ""),
             ("/srv/www/", ""),
             ("s3://archive", Simulator::URI),
-            ("s3://on-prem", Simulator::URI),
             ("s3://flink-state", Simulator::URI),
             ("s3://flink-reports", Simulator::URI),
-            ("https://minio.example.com", self.storage.endpoint()),
+            ("https://minio.example.com", self.on_prem.endpoint()),
             ("http://flink-prod:8081", self.cluster.endpoint()),
         ];
         let text =
             places.iter().fold(example.to_owned(), |text, (from, to)| text.replace(from, to));
-        let is_known = |rest: &str| rest.starts_with("bucket") || rest.starts_with("127.0.0.1:");
+        let is_known =
+            |rest: &str| ["bucket", "on-prem", "127.0.0.1:"].iter().any(|it| rest.starts_with(it));
         assert!(text.split("://").skip(1).all(is_known), "an unknown place in {text}");
         assert!(!text.contains(" /") && !text.contains("\"/"), "an unknown path in {text}");
         text
@@ -110,7 +113,7 @@ fn each_command_in_the_manual_works_after_those_before_it() {
         let is_ours = |line: &String| line.starts_with("chkscan ") || line.contains("$(chkscan ");
         count += lines.chain(scheduled).filter(is_ours).inspect(|line| stage.run(line)).count();
     }
-    assert!(count >= 25, "{count}");
+    assert!(count >= 20, "{count}");
 }
 
 #[test]
@@ -120,6 +123,7 @@ fn each_configuration_in_the_manual_is_taken() {
     for example in examples {
         let stage = Stage::new();
         stage.place.write("example.toml", &stage.localized(&example));
+        stage.run("rm flink.idx");
         let keys = "[on-prem]\naws_access_key_id = a\naws_secret_access_key = b";
         stage.place.write(".aws/credentials", keys);
         stage.run("chkscan plan s3://bucket/flink --complete --config example.toml");

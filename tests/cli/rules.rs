@@ -125,8 +125,8 @@ fn rule_4_needs_each_of_its_conditions() {
     let Running { job, orphan, .. } = fleet.running();
     let earlier_run = fleet.file(&job, "shared", 31 * DAY);
     let close_to_the_checkpoint = fleet.file(&job, "shared", DAY + 2 * MINUTE);
-    fleet.running_in(&"0".repeat(32));
-    fleet.running_in("no-subdir");
+    let zero_id = fleet.running_in(&"0".repeat(32)).orphan;
+    let no_id = fleet.running_in("no-subdir").orphan;
 
     let stopped = fleet.running();
     fleet.checkpoint(&stopped.job, 99, &[&stopped.live], 62 * MINUTE);
@@ -136,7 +136,14 @@ fn rule_4_needs_each_of_its_conditions() {
 
     let place = fleet.on_disk();
     place.orphans(&[]).lists(0, &[&orphan]).says("add --complete");
-    let unproven = [&earlier_run, &close_to_the_checkpoint, &stopped.orphan, &restarted.orphan];
+    let unproven = [
+        &earlier_run,
+        &close_to_the_checkpoint,
+        &zero_id,
+        &no_id,
+        &stopped.orphan,
+        &restarted.orphan,
+    ];
     assert_eq!(place.scan(&[])["totals"]["unproven"]["files"], unproven.len());
     place.orphans(COMPLETE).lists(0, &[&unproven[..], &[&orphan]].concat());
 }
@@ -237,20 +244,7 @@ fn a_side_folder_shares_its_last_write_and_with_complete_its_checkpoint() {
 fn a_folder_with_two_namesakes_that_have_checkpoints_stands_alone() {
     let mut fleet = Fleet::new();
     let zeros = "0".repeat(32);
-    for application in ["a", "b"] {
-        fleet.running_in(&format!("{application}/{zeros}"));
-    }
+    let [a, b] = ["a", "b"].map(|application| fleet.running_in(&format!("{application}/{zeros}")));
     let abandoned = fleet.file(&format!("c/{zeros}"), "dstl", 20 * DAY);
-    fleet.on_disk().orphans(COMPLETE).lists(0, &[&abandoned]);
-}
-
-#[test]
-fn a_checkpoint_does_not_speak_for_other_jobs_in_its_folder() {
-    let mut fleet = Fleet::new();
-    for job in [&"0".repeat(32), "no-subdir"] {
-        fleet.running_in(job);
-        // Of a second job, whose `_metadata` the first removed when their ids collided.
-        fleet.file(job, "shared", 2 * DAY);
-    }
-    fleet.on_disk().orphans(COMPLETE).lists(0, &[]);
+    fleet.on_disk().orphans(COMPLETE).lists(0, &[&a.orphan, &b.orphan, &abandoned]);
 }

@@ -98,7 +98,7 @@ fn storage_flags(args: &StorageArgs) -> String {
 pub(super) fn warn_of_starting(jobs: &[Vec<u8>]) {
     for job in jobs {
         say(format_args!(
-            "warning: no checkpoint is dropped, since the job {} has none yet and may have been restored from any; wait for its first, or name it with --accept-unreadable",
+            "warning: no checkpoint is dropped, since the job {} is starting and may have been restored from any; wait for its next checkpoint, or name it with --accept-unreadable",
             shown(job)
         ));
     }

@@ -60,12 +60,14 @@ pub struct Judgement<'a> {
 
 /// Gives each file its reason. It can refuse only if the policy is `complete`.
 pub fn judge<'a>(facts: &'a Facts, policy: &'a Policy) -> Result<Judgement<'a>, Refusal> {
-    let jobs = Jobs::survey(facts, policy);
+    let mut jobs = Jobs::survey(facts, policy);
     if policy.complete {
         check_complete(facts, policy, &jobs.doubts)?;
     }
     let reference_counts = count_references(facts);
     let mentioned: RoaringBitmap = facts.records.iter().map(|it| &it.mentions.files).union();
+    let is_named = |id: FileId| reference_counts[id as usize] > 0 || mentioned.contains(id);
+    jobs.look_for_hidden(&facts.tree, facts.started.minus(policy.grace), is_named);
     let with_magic = folders_with_flink_metadata(facts);
 
     let mut reasons = Vec::with_capacity(facts.tree.file_count());
@@ -77,7 +79,7 @@ pub fn judge<'a>(facts: &'a Facts, policy: &'a Policy) -> Result<Judgement<'a>, 
         for (id, file) in folder.files() {
             let evidence = Evidence {
                 area: place.area,
-                named: reference_counts[id as usize] > 0 || mentioned.contains(id),
+                named: is_named(id),
                 is_flink_metadata: matches!(&file.name, Name::Other(name) if **name == *layout::METADATA)
                     && (layout::expects_metadata(folder.path())
                         || with_magic.contains(folder.path())),

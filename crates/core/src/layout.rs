@@ -105,7 +105,7 @@ pub fn job_of_metadata(folder: &[u8]) -> &[u8] {
 }
 
 /// The job that the path of `folder` suggests.
-pub(crate) fn job_around(folder: &[u8]) -> Option<&[u8]> {
+pub fn job_around(folder: &[u8]) -> Option<&[u8]> {
     path::ancestors(folder).find_map(|folder| match path::folder_name(folder) {
         name if is_job_part(name) => path::parent(folder),
         _ if expects_metadata(folder) => Some(folder),

@@ -81,8 +81,7 @@ pub(crate) fn decide(it: &Evidence<'_>, job: Option<&Job>, policy: &Policy, now:
     if job.idle {
         return Reason::IdleJob;
     }
-    // Where jobs can share a folder, their ids collide, and one removes another's `_metadata`.
-    if plain && job.has_checkpoint && (job.is_savepoint || layout::is_distinct_job_id(job.name())) {
+    if plain && job.has_checkpoint && !job.may_hide_another {
         return Reason::Unreferenced;
     }
 

@@ -1,7 +1,9 @@
-//! A job with no checkpoint yet may have been restored from any, and has yet to show from which.
-//! While there is such a job, no checkpoint is dropped.
+//! A job with no checkpoint of its own yet may have been restored from any, and has yet to show
+//! from which. While there is such a job, no checkpoint is dropped.
 
-use chkscan_core::{Checkpoint, Job, Judgement, Time, layout, path};
+use std::collections::BTreeSet;
+
+use chkscan_core::{Checkpoint, Job, Judgement, Name, Time, Verdict, layout, path};
 use chkscan_storage::Store;
 use foldhash::HashSet;
 
@@ -50,12 +52,11 @@ pub fn starting_jobs(
     // One whose checkpoint was claimed has none either.
     let claimants = judgement.claimants();
     let on_storage = jobs.iter().zip(claimants).filter(|(job, claimant)| {
-        job.lacks_checkpoint()
-            && claimant.is_none()
-            && !is_accepted(&job.folder)
-            && !is_accepted(job.name())
-            && (is_new(job) || is_recent(job))
+        job.lacks_checkpoint() && claimant.is_none() && (is_new(job) || is_recent(job))
     });
+    let mut on_storage = BTreeSet::from_iter(on_storage.map(|(job, _)| &job.folder[..]));
+    on_storage.extend(writing_without_checkpoints(judgement));
+    on_storage.retain(|folder| !is_accepted(folder) && !is_accepted(path::folder_name(folder)));
 
     let known: HashSet<_> =
         jobs.iter().filter(|job| !job.checkpoints.is_empty()).map(Job::name).collect();
@@ -67,8 +68,23 @@ pub fn starting_jobs(
             && !known.contains(id)
             && !is_accepted(id)
     });
-    on_storage
-        .map(|(job, _)| job.folder.clone())
-        .chain(on_clusters.map(|job| job.id.clone().into()))
-        .collect()
+    let on_clusters = on_clusters.map(|job| job.id.as_bytes());
+    on_storage.into_iter().chain(on_clusters).map(Into::into).collect()
+}
+
+/// The folders with a file of the last hour that nothing names, and no checkpoint as recent. They
+/// may hold an earlier run's checkpoints, or have no job id and so not count as a job yet.
+fn writing_without_checkpoints<'a>(judgement: &'a Judgement<'_>) -> impl Iterator<Item = &'a [u8]> {
+    let is_fresh = |time| Checkpoint::is_fresh(time, judgement.facts.started);
+    judgement.facts.tree.folders().iter().enumerate().filter_map(move |(position, folder)| {
+        let job = match judgement.main_job_of_folder(position).map(|id| &judgement.jobs()[id]) {
+            Some(job) if job.is_savepoint || job.newest_checkpoint.is_some_and(is_fresh) => None,
+            Some(job) => Some(&job.folder[..]),
+            None => layout::job_around(folder.path()),
+        }?;
+        let mut new = folder
+            .files()
+            .filter(|(_, it)| is_fresh(it.modified) && matches!(it.name, Name::Uuid(_)));
+        new.any(|(id, _)| judgement.verdict(id) != Verdict::Live).then_some(job)
+    })
 }

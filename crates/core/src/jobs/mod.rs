@@ -7,9 +7,11 @@ mod side_folders;
 
 use crate::facts::{Checkpoint, Facts};
 use crate::layout::{self, Area};
+use crate::name::Name;
 use crate::path;
 use crate::rules::Policy;
 use crate::time::Time;
+use crate::tree::{FileId, Tree};
 
 use discover::JobFolders;
 pub use doubts::Doubt;
@@ -39,6 +41,8 @@ pub struct Job {
     pub(crate) unsure: bool,
     pub(crate) has_checkpoint: bool,
     pub(crate) has_checkpoint_without_changelog: bool,
+    /// Another job may be writing to this folder, with no `_metadata` to show for it.
+    pub(crate) may_hide_another: bool,
     /// If it is running: the time of the oldest file in this folder that the newest checkpoint names.
     pub(crate) oldest_file_in_use: Option<Time>,
 }
@@ -144,6 +148,27 @@ impl Jobs {
         }
         clusters::connect(&mut all, &folders, &facts.surroundings.cluster_jobs);
         Self { all, places, doubts }
+    }
+
+    /// Where jobs can share a folder, their checkpoint ids collide, and one can remove another's
+    /// only `_metadata`. That job then shows only by new files that nothing names.
+    pub(crate) fn look_for_hidden(
+        &mut self,
+        tree: &Tree,
+        recent: Time,
+        is_named: impl Fn(FileId) -> bool,
+    ) {
+        for (folder, place) in tree.folders().iter().zip(&self.places) {
+            if let Some(job) = place.job.map(|id| &mut self.all[id])
+                && place.area == Area::Plain
+                && !job.is_savepoint
+                && !layout::is_distinct_job_id(job.name())
+            {
+                job.may_hide_another |= folder.files().any(|(id, file)| {
+                    file.modified >= recent && matches!(file.name, Name::Uuid(_)) && !is_named(id)
+                });
+            }
+        }
     }
 }
 

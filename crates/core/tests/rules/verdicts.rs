@@ -86,6 +86,24 @@ fn nothing_is_left_behind_by_a_job_that_is_stopped_or_may_be_several() {
 }
 
 #[test]
+fn where_jobs_can_share_a_folder_a_new_unnamed_file_may_be_of_one_that_lost_its_metadata() {
+    let with = |job: &str, line: &str, reason| {
+        let files = format!(
+            "X/chk-1/_metadata 0 X/shared/1 \n X/shared/1 0 \n X/shared/2 50 = {reason} \n X/{line}"
+        );
+        scene(&files.replace('X', job)).check();
+    };
+    for job in ["Z", "name"] {
+        with(job, "shared/3 24", "active-job");
+        with(job, "chk-0/3 0", "active-job");
+        with(job, "shared/3 24+", "unreferenced");
+        with(job, "dstl/3 0", "unreferenced");
+    }
+    with("J", "shared/3 0", "unreferenced");
+    scene("savepoint-x/_metadata 0 \n savepoint-x/1 0 \n savepoint-x/2 50 = unreferenced").check();
+}
+
+#[test]
 fn of_two_newest_checkpoints_the_one_that_keeps_more_counts() {
     let files = "J/shared/1 100 \n J/shared/2 60 \n J/shared/3 80 = unreferenced \n J/chk-1/_metadata 0 J/shared/1";
     scene(&format!("{files} \n J/chk-2/_metadata 0 J/shared/2 \n J/shared/4 50 = left-behind"))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chkscan_core::{Coverage, Facts, Judgement, Policy, Retention, Time, Verdict, judge};
 use chkscan_index::{History, Index, RELEASE};
-use chkscan_plan::{Agreement, Choice, Plan, Settings, apply};
+use chkscan_plan::{Agreement, Choice, Plan, Settings, apply, starting_jobs};
 use chkscan_scan::{Request, Stamps, find_broken, scan};
 use chkscan_storage::Disposal;
 use roaring::RoaringBitmap;
@@ -31,8 +31,7 @@ impl Cleaner {
     pub(crate) fn orphans(&mut self, coverage: &Coverage, policy: &Policy) -> Option<Vec<String>> {
         let facts = self.scan(coverage, policy, Command::Orphans)?;
         let judgement = self.judge(&facts, policy)?;
-        let orphans = all_files(&facts).into_iter();
-        let orphans = orphans.filter(|&file| judgement.verdict(file) == Verdict::Orphan);
+        let orphans = judgement.files_with(Verdict::Orphan).into_iter();
         let describe = |file| {
             let (path, reason) = (facts.tree.path_of(file), judgement.reason(file).name());
             self.store.stage().fleet.note(|| format!("chkscan: {} is {reason}", text(&path)));
@@ -51,8 +50,9 @@ impl Cleaner {
         let judgement = self.judge(&facts, policy)?;
         let choice = Choice::new(&judgement, retention, |_, _| true, &all_files(&facts));
         assert!(choice.check().is_ok(), "the plan fails its own check");
+        let starting = starting_jobs(&judgement, Some(&*self.store), None);
         let mut bytes = Vec::new();
-        Plan::new(&choice, retention).unwrap().write(&mut bytes).unwrap();
+        Plan::new(&choice, retention, &starting).unwrap().write(&mut bytes).unwrap();
         Some(bytes)
     }
 
@@ -60,7 +60,7 @@ impl Cleaner {
         let scope = plan.scope().unwrap();
         let facts = self.scan(&scope.coverage, &scope.policy, Command::Apply)?;
         let judgement = self.judge(&facts, &scope.policy)?;
-        let agreement = Agreement::new(plan, &judgement, &scope.retention);
+        let agreement = Agreement::new(plan, &judgement, &scope.retention, &*self.store);
         assert!(agreement.choice.check().is_ok(), "the agreement fails its own check");
         for file in agreement.choice.all() {
             self.store.stage().fleet.note(|| {

@@ -154,16 +154,13 @@ impl History {
 
     fn apply_once(&mut self, plan: &Plan<'_>) {
         let mut stage = self.stage();
+        stage.applied_at = stage.fleet.now();
         // Storage cannot show a restore from a checkpoint that is to be dropped if it comes after
         // the last scan has begun, or if the job has written nothing in the hour before.
         if !plan.checkpoints.is_empty() {
             let dropped =
                 plan.checkpoints.iter().filter_map(|it| stage.fleet.disk().find(&it.path));
             stage.fleet.not_to_restore = dropped.collect();
-            // Nor is a job known to be starting in a folder with no id, or with another run's checkpoint.
-            for metadata in stage.fleet.not_to_restore.clone() {
-                stage.fleet.end_disguised_restores(metadata);
-            }
             stage.fleet.make_starting_jobs_write();
         }
         drop(stage);

@@ -65,6 +65,8 @@ pub(crate) struct Stage {
     pub(crate) counts: Counts,
     /// Whether the present cleaning has `--complete`.
     pub(crate) is_complete: bool,
+    /// When the latest `apply` began.
+    pub(crate) applied_at: i64,
     /// After this many more removals, the process is as good as killed.
     pub(crate) removals_left: usize,
 }
@@ -78,6 +80,7 @@ impl Stage {
             weather: Weather::default(),
             counts: Counts::default(),
             is_complete: false,
+            applied_at: 0,
             removals_left: usize::MAX,
         }
     }
@@ -136,8 +139,8 @@ impl Stage {
             return;
         }
         self.counts.add(Occurrence::FileDeleted, 1);
-        // Storage cannot show that a job's first checkpoint has yet to be committed.
-        self.fleet.end_disguised_restores(file);
+        // Storage cannot show that a new checkpoint is an earlier run's, or has yet to be committed.
+        self.fleet.end_disguised_restores(file, self.applied_at - HOUR);
         self.fleet.clean(file);
     }
 }

@@ -1,9 +1,11 @@
 //! The jobs together, and what a test may do to them.
 
+use std::sync::Arc;
+
 use super::disk::{Disk, FileId, Medium, Presence};
 use super::event::Journal;
 use super::job::{Job, Status};
-use super::world::{DAY, SECOND, World};
+use super::world::{Checkpoint, DAY, SECOND, World};
 use crate::Ids;
 
 const MOST_ALIVE: usize = 3;
@@ -87,7 +89,7 @@ impl Fleet {
         } else {
             job.step(world);
         }
-        self.end_untraceable_restores();
+        self.end_untraceable_jobs();
         self.look_for_harm();
     }
 
@@ -121,15 +123,16 @@ impl Fleet {
         }
     }
 
-    /// Ends each job that can only recover from this `_metadata`, if its folder does not look like
-    /// that of a starting job: it has no job id, or it already holds a checkpoint.
-    pub fn end_disguised_restores(&mut self, metadata: FileId) {
+    /// Ends each job that can only recover from this `_metadata`, if its folder has a checkpoint
+    /// from `since` on, so that it does not look like a starting job.
+    pub fn end_disguised_restores(&mut self, metadata: FileId, since: i64) {
         for job in &mut self.jobs {
             let (folder, disk) = (&job.settings.folder, &self.world.disk);
+            let mut here = disk.checkpoints_ever().filter(|it| it.folder.starts_with(folder));
             if job.only_recovery_point().is_some_and(|it| it.metadata == metadata)
-                && (!folder.contains(&job.settings.id)
-                    || disk.checkpoints().any(|it| it.folder.starts_with(folder)))
+                && here.any(|it| disk[it.metadata].modified >= since)
             {
+                drop(here);
                 job.end(&mut self.world, false);
             }
         }
@@ -164,12 +167,16 @@ impl Fleet {
         self.world.disk.remove_folder(folder)
     }
 
-    /// When an id collision removes the `_metadata` that a job was just restored from, and the job
-    /// has no HA record, nothing on storage says what it needs. No cleaner could spare that.
-    fn end_untraceable_restores(&mut self) {
+    /// When an id collision removes a `_metadata` that a job relies on, and the job has no HA
+    /// record, nothing on storage says what it needs. No cleaner could be sure to spare that.
+    fn end_untraceable_jobs(&mut self) {
         for job in self.jobs.iter_mut().filter(|job| job.settings.ha_folder.is_none()) {
-            let source = job.only_recovery_point().map(|it| &self.world.disk[it.metadata]);
-            if source.is_some_and(|metadata| metadata.presence == Presence::Deleted) {
+            let (id, folder) = (&job.settings.id, &job.settings.folder);
+            let shares_folder = !folder.contains(id) || id.bytes().all(|digit| digit == b'0');
+            let own = job.retained.iter().map(|it| &it.checkpoint).filter(|_| shares_folder);
+            let is_lost =
+                |it: &Arc<Checkpoint>| self.world.disk[it.metadata].presence == Presence::Deleted;
+            if own.chain(job.only_recovery_point()).any(is_lost) {
                 job.end(&mut self.world, false);
             }
         }
