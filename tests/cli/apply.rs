@@ -136,7 +136,7 @@ fn a_job_that_starts_in_a_used_folder_or_one_with_no_id_holds_back_the_drops() {
         fleet.file(&heir, "shared", MINUTE);
         simulator.with_tree(|tree| *tree = fleet.tree.clone());
         apply(&place, &[]).prints(1, "nothing to delete").says(&format!("{heir} is starting"));
-        apply(&place, &["--accept-unreadable", &heir]).prints(0, "drops 3 checkpoints");
+        apply(&place, &["--accept-unreadable", &heir]).prints(0, "drops 4 checkpoints");
     }
 }
 

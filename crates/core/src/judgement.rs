@@ -1,6 +1,7 @@
 //! Applies the rules to every file, and adds up the result.
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 use roaring::{MultiOps, RoaringBitmap};
 
 use crate::cluster::ClusterJob;
@@ -12,6 +13,8 @@ use crate::tally::Totals;
 use crate::tree::{File, FileId, Folder};
 use crate::verdict::{Reason, Verdict};
 use crate::{Coverage, layout, path};
+
+const FILES_PER_TASK: usize = 1 << 14;
 
 /// Why [`Policy::complete`] cannot be believed.
 #[derive(Debug, PartialEq, Eq)]
@@ -60,35 +63,38 @@ pub struct Judgement<'a> {
 
 /// Gives each file its reason. It can refuse only if the policy is `complete`.
 pub fn judge<'a>(facts: &'a Facts, policy: &'a Policy) -> Result<Judgement<'a>, Refusal> {
-    let mut jobs = Jobs::survey(facts, policy);
+    let (mut jobs, reference_counts) =
+        rayon::join(|| Jobs::survey(facts, policy), || count_references(facts));
     if policy.complete {
         check_complete(facts, policy, &jobs.doubts)?;
     }
-    let reference_counts = count_references(facts);
     let mentioned: RoaringBitmap = facts.records.iter().map(|it| &it.mentions.files).union();
     let is_named = |id: FileId| reference_counts[id as usize] > 0 || mentioned.contains(id);
     jobs.look_for_hidden(&facts.tree, facts.started.minus(policy.grace), is_named);
     let with_magic = folders_with_flink_metadata(facts);
 
-    let mut reasons = Vec::with_capacity(facts.tree.file_count());
-    let mut job_totals = vec![Totals::default(); jobs.all.len()];
-    let mut outside_jobs = Totals::default();
-    for (folder, place) in facts.tree.folders().iter().zip(&jobs.places) {
-        let job = place.job.map(|id| &jobs.all[id]);
-        let totals = place.job.map_or(&mut outside_jobs, |id| &mut job_totals[id]);
-        for (id, file) in folder.files() {
+    let mut reasons = vec![Reason::Named; facts.tree.file_count()];
+    reasons.par_chunks_mut(FILES_PER_TASK).enumerate().for_each(|(nth, reasons)| {
+        let files = facts.tree.files((nth * FILES_PER_TASK) as FileId..);
+        for (reason, (id, position, file)) in reasons.iter_mut().zip(files) {
+            let (folder, place) = (facts.tree.folders()[position].path(), jobs.places[position]);
             let evidence = Evidence {
                 area: place.area,
                 named: is_named(id),
                 is_flink_metadata: matches!(&file.name, Name::Other(name) if **name == *layout::METADATA)
-                    && (layout::expects_metadata(folder.path())
-                        || with_magic.contains(folder.path())),
+                    && (layout::expects_metadata(folder) || with_magic.contains(folder)),
                 file,
             };
-            let reason = rules::decide(&evidence, job, policy, facts.started);
-            totals.add(reason, &evidence.file);
-            reasons.push(reason);
+            let job = place.job.map(|id| &jobs.all[id]);
+            *reason = rules::decide(&evidence, job, policy, facts.started);
         }
+    });
+
+    let mut job_totals = vec![Totals::default(); jobs.all.len()];
+    let mut outside_jobs = Totals::default();
+    for (folder, place) in facts.tree.folders().iter().zip(&jobs.places) {
+        let totals = place.job.map_or(&mut outside_jobs, |id| &mut job_totals[id]);
+        folder.files().for_each(|(id, file)| totals.add(reasons[id as usize], &file));
     }
     Ok(Judgement { facts, policy, jobs, reference_counts, reasons, job_totals, outside_jobs })
 }

@@ -65,7 +65,7 @@ pub(crate) fn decide(it: &Evidence<'_>, job: Option<&Job>, policy: &Policy, now:
     //    folder with the all-zero id or none.
     if plain
         && job.running
-        && layout::is_distinct_job_id(job.name())
+        && job.has_own_id
         && job.newest_checkpoint.is_some_and(|newest| modified < newest.minus(policy.grace))
         && job.oldest_file_in_use.is_some_and(|oldest| modified >= oldest)
     {

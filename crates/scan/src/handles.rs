@@ -52,10 +52,18 @@ impl<'a> Handles<'a> {
         };
         let is_same =
             |run: &FileHandle<'_>| run.relative == file.relative && split(run.path).0 == folder;
-        if !self.runs.last().is_some_and(|(run, _)| is_same(run)) {
+        let (goes_on, length) = (
+            self.runs.last().is_some_and(|(run, _)| is_same(run)),
+            file.extent.least_file_length(),
+        );
+        if !goes_on {
             self.runs.push((file, self.uuids.len()));
         }
-        self.uuids.push((uuid, file.extent.least_file_length()));
+        match self.uuids.last_mut() {
+            // The segments of a merged file tend to follow each other.
+            Some((last, longest)) if goes_on && *last == uuid => *longest = length.max(*longest),
+            _ => self.uuids.push((uuid, length)),
+        }
         let start = if let Extent::Segment { start, .. } = file.extent { start } else { 0 };
         let is_new = self.counted.insert((uuid.bits() >> 64) as u64 ^ uuid.bits() as u64 ^ start);
         if is_new { file.extent.state_bytes() } else { 0 }

@@ -1,4 +1,5 @@
-//! A job that a cluster reports as alive is never idle, however long it has written nothing.
+//! A job that a cluster reports as alive is never idle, however long it has written nothing. One
+//! that it reports as ended is not running, however new its last checkpoint is.
 
 use foldhash::HashMap;
 
@@ -15,6 +16,7 @@ pub(super) fn connect(jobs: &mut [Job], folders: &JobFolders<'_>, reported: &[Cl
     let claim = |job: &mut Job, (position, it): (usize, &ClusterJob)| {
         job.cluster_job = Some(position);
         job.idle &= !it.is_alive();
+        job.running &= it.is_alive() || it.state.is_empty();
     };
     for job in jobs.iter_mut() {
         by_id.get(job.name()).into_iter().for_each(|&it| claim(job, it));

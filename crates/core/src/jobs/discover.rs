@@ -12,27 +12,32 @@ pub(super) struct JobFolders<'a>(HashMap<&'a [u8], JobId>);
 
 impl<'a> JobFolders<'a> {
     pub(super) fn discover(facts: &'a Facts, policy: &'a Policy) -> (Vec<Job>, Self) {
-        // The value says whether the folder is a savepoint's.
-        let mut found: HashMap<&[u8], bool> = HashMap::default();
+        // Each with whether it is a savepoint's.
+        let mut found: Vec<(&[u8], bool)> = Vec::new();
 
         // An object store lists no folders, so each path also stands for those above it.
+        let mut before: &[u8] = &[];
         for listed in facts.tree.folders() {
             let mut below: &[u8] = &[];
             for folder in path::ancestors(listed.path()) {
                 let name = path::folder_name(folder);
                 if layout::is_job_part(below) && layout::is_job_id(name) {
-                    found.entry(folder).or_insert(false);
+                    found.push((folder, false));
                 } else if layout::is_savepoint_name(name) {
-                    found.insert(folder, true);
+                    found.push((folder, true));
+                }
+                if before.starts_with(folder) {
+                    break;
                 }
                 below = name;
             }
+            before = listed.path();
         }
         for checkpoint in
             facts.checkpoints.iter().map(|it| &it.folder).chain(&policy.former_checkpoints)
         {
             let folder = layout::job_of_metadata(checkpoint);
-            *found.entry(folder).or_default() |= folder == checkpoint;
+            found.push((folder, folder == checkpoint));
         }
         // What cannot be read is still a savepoint or a job, if its name says so.
         for problem in facts.problems.iter().filter(|it| facts.coverage.root_of(&it.path).is_some())
@@ -42,17 +47,20 @@ impl<'a> JobFolders<'a> {
                 && layout::expects_metadata(folder)
                 && layout::job_of_metadata(folder) == folder
             {
-                found.insert(folder, true);
+                found.push((folder, true));
             } else if layout::is_job_id(path::folder_name(folder)) {
-                found.entry(folder).or_default();
+                found.push((folder, false));
             }
         }
 
-        let mut found: Vec<_> = found.into_iter().collect();
-        found.sort_unstable();
+        found.dedup();
+        // They come in a few sorted runs, which a stable sort only has to merge.
+        found.sort_by_key(|&(folder, is_savepoint)| (folder, !is_savepoint));
+        found.dedup_by_key(|&mut (folder, _)| folder);
         let jobs = found.iter().map(|&(folder, is_savepoint)| Job {
             folder: folder.to_vec(),
             is_savepoint,
+            has_own_id: layout::is_distinct_job_id(path::folder_name(folder)),
             ..Job::default()
         });
         let ids = found.iter().enumerate().map(|(id, &(folder, _))| (folder, id));

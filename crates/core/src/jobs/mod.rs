@@ -5,6 +5,8 @@ mod discover;
 mod doubts;
 mod side_folders;
 
+use rayon::prelude::*;
+
 use crate::facts::{Checkpoint, Facts};
 use crate::layout::{self, Area};
 use crate::name::Name;
@@ -36,6 +38,8 @@ pub struct Job {
     pub side_of: Option<JobId>,
     /// A position among the facts' cluster jobs.
     pub(crate) cluster_job: Option<usize>,
+    /// Its folder is named after a job id, and not the all-zero one.
+    pub(crate) has_own_id: bool,
     pub(crate) running: bool,
     pub(crate) idle: bool,
     pub(crate) unsure: bool,
@@ -121,7 +125,7 @@ impl Jobs {
     pub(crate) fn survey(facts: &Facts, policy: &Policy) -> Self {
         let (mut all, folders) = JobFolders::discover(facts, policy);
         let places =
-            facts.tree.folders().iter().map(|folder| match folders.nearest(folder.path()) {
+            facts.tree.folders().par_iter().map(|folder| match folders.nearest(folder.path()) {
                 Some(id) => {
                     let within = &folder.path()[all[id].folder.len()..];
                     Place { job: Some(id), area: Area::of(within, all[id].is_savepoint) }
@@ -162,7 +166,7 @@ impl Jobs {
             if let Some(job) = place.job.map(|id| &mut self.all[id])
                 && place.area == Area::Plain
                 && !job.is_savepoint
-                && !layout::is_distinct_job_id(job.name())
+                && !job.has_own_id
             {
                 job.may_hide_another |= folder.files().any(|(id, file)| {
                     file.modified >= recent && matches!(file.name, Name::Uuid(_)) && !is_named(id)
@@ -189,8 +193,8 @@ fn read_file_times(jobs: &mut [Job], places: &[Place], facts: &Facts) {
                 job.last_write.max(folder.files().map(|(_, file)| file.modified).max());
         }
     }
-    for (id, job) in jobs.iter_mut().enumerate().filter(|(_, job)| job.running && !job.is_savepoint)
-    {
+    let jobs = jobs.par_iter_mut().enumerate();
+    jobs.filter(|(_, job)| job.running && !job.is_savepoint).for_each(|(id, job)| {
         let oldest_named_here = |checkpoint: &Checkpoint| {
             let files = facts.tree.files(&checkpoint.references.files);
             let here = files.filter(|&(_, folder, _)| places[folder].job == Some(id));
@@ -201,5 +205,5 @@ fn read_file_times(jobs: &mut [Job], places: &[Place], facts: &Facts) {
         // On a tie there is no telling which is newer, so the one that keeps most counts.
         job.oldest_file_in_use =
             newest.map(oldest_named_here).reduce(|a, b| Some(a?.max(b?))).flatten();
-    }
+    });
 }

@@ -1,15 +1,17 @@
 //! One job can write to several folders with its id: a changelog folder, or one for each entropy
 //! prefix. Only one of them holds its checkpoints.
 
+use foldhash::HashMap;
+
 use super::{Job, JobId};
 use crate::layout;
 
 pub(super) fn connect(jobs: &mut [Job], complete: bool) {
-    let mut ids: Vec<JobId> =
-        (0..jobs.len()).filter(|&id| layout::is_job_id(jobs[id].name())).collect();
-    ids.sort_by_cached_key(|&id| jobs[id].name().to_vec());
-    let groups = ids.chunk_by(|&a, &b| jobs[a].name() == jobs[b].name());
-    let groups: Vec<_> = groups.filter(|group| group.len() > 1).collect();
+    let mut groups: HashMap<&[u8], Vec<JobId>> = HashMap::default();
+    for (id, name) in jobs.iter().map(Job::name).enumerate().filter(|it| layout::is_job_id(it.1)) {
+        groups.entry(name).or_default().push(id);
+    }
+    let groups = Vec::from_iter(groups.into_values().filter(|group| group.len() > 1));
 
     for group in groups {
         let (mains, sides): (Vec<JobId>, Vec<JobId>) =

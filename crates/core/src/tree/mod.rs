@@ -164,7 +164,8 @@ impl Tree {
         let (mut position, mut end) = (0, 0);
         ids.into_iter().map(move |id| {
             if id >= end {
-                position = self.position_of(id);
+                let near = self.folders[position..].iter().take(4).position(|it| id < it.ids().end);
+                position = near.map_or_else(|| self.position_of(id), |ahead| position + ahead);
                 end = self.folders[position].ids().end;
             }
             (id, position, self.folders[position].file(id))

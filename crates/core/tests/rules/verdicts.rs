@@ -86,6 +86,18 @@ fn nothing_is_left_behind_by_a_job_that_is_stopped_or_may_be_several() {
 }
 
 #[test]
+fn nothing_is_left_behind_by_a_job_that_has_just_ended() {
+    // Another job may have claimed its `chk-1`, and removed that `_metadata`.
+    for (state, reason) in
+        [("CANCELED", "unreferenced"), ("RUNNING", "left-behind"), ("", "left-behind")]
+    {
+        let files =
+            format!("J/chk-2/_metadata 0 J/shared/1 \n J/shared/1 100 \n J/shared/2 50 = {reason}");
+        scene(&files).reported("J", state, "", "").check();
+    }
+}
+
+#[test]
 fn where_jobs_can_share_a_folder_a_new_unnamed_file_may_be_of_one_that_lost_its_metadata() {
     let with = |job: &str, line: &str, reason| {
         let files = format!(

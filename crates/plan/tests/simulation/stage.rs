@@ -17,7 +17,7 @@ occurrences! {
     StepDuringScan Delay WaitForFlink FolderSparedByStamp GoneWhenRead
     ListingFailed FolderDenied ReadFailed ReadDenied RemovalFailed
     ListUsed PlanApplied ApplyInterrupted CheckpointDropped
-    FileDeleted FileDeletedByDefault GarbageFoundWhenIdle
+    FileDeleted FileDeletedByDefault ListedAtAFork GarbageFoundWhenIdle
 }
 
 #[derive(Clone)]
@@ -136,7 +136,7 @@ impl Stage {
     pub(crate) fn clean(&mut self, file: FileId) {
         // Without the other job's root, such a file looks just like one that its job left behind.
         if !self.is_complete && self.fleet.is_at_a_fork(file) {
-            return;
+            return self.record(Occurrence::ListedAtAFork);
         }
         self.counts.add(Occurrence::FileDeleted, 1);
         // Storage cannot show that a new checkpoint is an earlier run's, or has yet to be committed.

@@ -138,20 +138,25 @@ impl Fleet {
         }
     }
 
-    /// Whether a job elsewhere took this file over, while a later run in its own folder went on
-    /// from files that are at least as old.
+    /// Whether a job was restored from a checkpoint that names this file, while the file's own
+    /// folder got a later checkpoint from another run, with files that are at least as old.
     pub fn is_at_a_fork(&self, file: FileId) -> bool {
         let disk = &self.world.disk;
-        let mut users = disk.checkpoints_ever().filter(|it| it.files.contains(&file));
-        let Some(first) = users.next() else { return false };
-        let home = &self.jobs[first.writer].settings.folder;
-        let is_as_old = |&other: &FileId| other <= file && disk[other].path.starts_with(home);
-        users.any(|it| !it.folder.starts_with(home))
-            && disk.checkpoints_ever().any(|it| {
-                it.writer > first.writer
-                    && it.folder.starts_with(home)
-                    && it.files.iter().any(is_as_old)
+        let goes_on_after = |job: &Job, source: &Checkpoint| {
+            let is_later =
+                |it: &&Arc<Checkpoint>| it.writer != job.run && it.metadata > source.metadata;
+            disk.checkpoints_ever().filter(is_later).any(|it| {
+                let is_home = |file: FileId| {
+                    disk[file].path.starts_with(&self.jobs[it.writer].settings.folder)
+                };
+                is_home(file) && it.files.iter().any(|&other| other <= file && is_home(other))
             })
+        };
+        self.jobs.iter().any(|job| {
+            job.source
+                .as_ref()
+                .is_some_and(|(it, _)| it.files.contains(&file) && goes_on_after(job, it))
+        })
     }
 
     /// Removes a file on the cleaner's behalf.

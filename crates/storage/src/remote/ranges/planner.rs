@@ -158,13 +158,13 @@ impl Planner {
         let spread = Spread::longest(&page, range.prefix.len(), range.upto.as_deref());
         let spread = spread.filter(|_| !skipped);
         let mut ranges = Vec::new();
+        let pages_left = spread.as_ref().map_or(0.0, |it| self.pages_left(&mut range, it));
         if let Some(spread) = &spread {
-            let cuts = self.spread_cuts(&mut range, spread, self.room(concurrency));
+            let cuts = self.spread_cuts(&mut range, spread, pages_left, self.room(concurrency));
             self.cut(&mut range, cuts, &mut ranges);
         }
         let mut cuts = self.landmark_cuts(&range.landmarks, crossed, self.room(concurrency));
         // What follows a large folder should not wait for its end.
-        let pages_left = spread.as_ref().map_or(0.0, |it| it.keys_left() / self.page_size as f64);
         if pages_left > self.pages_per_range() / 2.0 {
             cuts.splice(..0, range.landmarks.first().cloned());
         }
@@ -177,7 +177,11 @@ impl Planner {
         self.cut(&mut range, cuts, &mut ranges);
 
         if range.pages_since_probe >= PAGES_BETWEEN_PROBES {
-            let depth = spread.map_or(last_key.len(), |spread| spread.folder().len());
+            let depth = match spread {
+                Some(spread) if spread.looks_random() => spread.folder().len(),
+                Some(_) => split_name(&last_key).0.len(),
+                None => last_key.len(),
+            };
             self.order_probes(&mut range, &last_key[..depth]);
         }
         // The open end goes first: it is the one that can find more work.
@@ -198,7 +202,7 @@ impl Planner {
     fn landmark_cuts(&self, landmarks: &[Vec<u8>], crossed: usize, room: usize) -> Vec<Vec<u8>> {
         let pages = landmarks.len() as f64 / crossed.max(1) as f64;
         let ranges = (pages / self.pages_per_range()).round() as usize;
-        let count = ranges.saturating_sub(1).min(room / 2);
+        let count = ranges.saturating_sub(1).min(room.div_ceil(2));
         (1..=count).map(|nth| landmarks[nth * landmarks.len() / (count + 1)].clone()).collect()
     }
 
@@ -210,18 +214,31 @@ impl Planner {
         }
     }
 
-    fn spread_cuts(&self, range: &mut Range, spread: &Spread<'_>, room: usize) -> Vec<Vec<u8>> {
+    /// How far the spread's folder is trusted to go on.
+    fn pages_left(&self, range: &mut Range, spread: &Spread<'_>) -> f64 {
         if range.advance.0 != spread.folder() {
             range.advance = (spread.folder().to_vec(), 0.0);
         }
         range.advance.1 += 1.0;
-        let page_size = self.page_size as f64;
-        let left = spread.keys_left() / page_size;
+        let left = spread.keys_left() / self.page_size as f64;
         // Counted names such as `part-00042` can end anywhere, so the cuts only double the way.
-        let trusted =
-            if spread.looks_random() { left } else { left.min(range.advance.1 + PAGES_PER_RANGE) };
+        match range.advance.1 {
+            _ if spread.looks_random() => left,
+            ..=PAGES_PER_RANGE => 0.0,
+            so_far => left.min(so_far + PAGES_PER_RANGE),
+        }
+    }
+
+    fn spread_cuts(
+        &self,
+        range: &mut Range,
+        spread: &Spread<'_>,
+        trusted: f64,
+        room: usize,
+    ) -> Vec<Vec<u8>> {
+        let page_size = self.page_size as f64;
         let ranges = (trusted / self.pages_per_range()).round() as usize;
-        let open_end = usize::from(trusted == left);
+        let open_end = usize::from(trusted == spread.keys_left() / page_size);
         let cuts = ranges.saturating_sub(open_end).min(room).min(CUTS_PER_PAGE);
         if cuts == 0 {
             return Vec::new();

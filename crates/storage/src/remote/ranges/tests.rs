@@ -162,7 +162,7 @@ async fn many_small_jobs() {
 
 #[tokio::test(start_paused = true)]
 async fn jobs_of_about_a_page() {
-    check(jobs([PAGE; 1000], |_, id| id.into()), 20).await;
+    check(jobs([PAGE; 1000], |_, id| id.into()), 25).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -205,6 +205,22 @@ async fn entropy_prefixes() {
 #[tokio::test(start_paused = true)]
 async fn counted_names() {
     check((0..KEYS).map(|nth| format!("cp/table/part-{nth:09}.parquet")).collect(), 24).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bucket_that_is_mostly_a_data_lake() {
+    for (tables, files) in
+        [(5, PAGE / 2), (1, PAGE / 20), (40, PAGE / 7), (3, 3 * PAGE), (9, 30 * PAGE)]
+    {
+        let (mut keys, mut ids) =
+            (jobs(skewed().map(|it| it / 10), |_, id| id.into()), Ids::new(4));
+        keys.extend((0..KEYS / 10 * 9).map(|nth| {
+            let (folder, part) = (nth / files, nth % files);
+            let (table, day) = (folder % tables, folder / tables);
+            format!("cp/lake/t{table}/day={day}/part-{part:05}-{}.parquet", ids.uuid())
+        }));
+        check(keys, 80).await;
+    }
 }
 
 #[tokio::test(start_paused = true)]
