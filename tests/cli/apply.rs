@@ -127,8 +127,10 @@ fn a_plan_made_before_a_claim_deletes_nothing_that_the_new_job_needs() {
 
 #[test]
 fn a_job_that_starts_in_a_used_folder_or_one_with_no_id_holds_back_the_drops() {
-    for heir in ["1".repeat(32), "no-subdir".into()] {
+    let zeros = "0".repeat(32);
+    for heir in ["1".repeat(32), "no-subdir".into(), format!("west/{zeros}")] {
         let (mut fleet, _) = one_idle_job();
+        fleet.checkpoint(&format!("east/{zeros}"), 1, &[], MINUTE);
         fleet.checkpoint(&"1".repeat(32), 1, &[], 2 * DAY);
         let (place, simulator) = fleet.on_s3();
         planned(&place, &["--drop-idle", "8d"]);

@@ -52,6 +52,36 @@ fn a_metadata_that_is_gone_is_replaced_by_its_successor() {
     }
 }
 
+/// Its `chk-99` was never committed, so the job went back to a file that it does not name.
+#[test]
+fn a_fresh_checkpoint_does_not_stand_in_for_a_later_one_that_was_missed() {
+    let mut fleet = Fleet::new();
+    let Running { job, live, orphan: needed } = fleet.running();
+    fleet.file(&job, "chk-100", MINUTE);
+    let (place, simulator) = fleet.on_s3();
+    before(&simulator, any_list, move |nth, tree| {
+        if nth == 2 {
+            let metadata = naming(&[&live, &needed]).encode();
+            tree.add_bytes(format!("{job}/chk-101/_metadata"), metadata, MINUTE);
+        }
+    });
+    place.orphans(&[]).lists(0, &[]);
+    assert_eq!(simulator.take_counts().lists, 2);
+}
+
+#[test]
+fn a_fast_job_that_is_always_amid_a_checkpoint_settles_by_completing_one() {
+    let mut fleet = Fleet::new();
+    let Running { job, live, orphan } = fleet.running();
+    let (place, simulator) = fleet.on_s3();
+    before(&simulator, any_list, move |nth, tree| {
+        roll_over(tree, &job, 100 + nth, &[&live]);
+        tree.add(format!("{job}/chk-{}/upload", 101 + nth), 1, MINUTE);
+    });
+    place.orphans(&[]).lists(0, &[&orphan]);
+    assert_eq!(simulator.take_counts().lists, 1 + 2);
+}
+
 #[test]
 fn a_job_that_never_settles_is_unsure_after_five_rounds() {
     let mut fleet = Fleet::new();

@@ -81,7 +81,13 @@ pub(crate) fn decide(it: &Evidence<'_>, job: Option<&Job>, policy: &Policy, now:
     if job.idle {
         return Reason::IdleJob;
     }
-    if plain && job.has_checkpoint && !job.may_hide_another {
+    // A task that never heard of the newest checkpoint can reuse a file of the one before, for as
+    // long as the job completes no other.
+    let may_be_reused = job.stalled
+        && job
+            .newest_checkpoint
+            .is_some_and(|it| (it.minus(policy.grace)..=it).contains(&modified));
+    if plain && job.has_checkpoint && !job.may_hide_another && !may_be_reused {
         return Reason::Unreferenced;
     }
 

@@ -77,7 +77,13 @@ pub fn starting_jobs(
 fn writing_without_checkpoints<'a>(judgement: &'a Judgement<'_>) -> impl Iterator<Item = &'a [u8]> {
     let is_fresh = |time| Checkpoint::is_fresh(time, judgement.facts.started);
     judgement.facts.tree.folders().iter().enumerate().filter_map(move |(position, folder)| {
-        let job = match judgement.main_job_of_folder(position).map(|id| &judgement.jobs()[id]) {
+        // Unrelated jobs share the all-zero id, so there only a changelog can be taken for a side folder.
+        let own = judgement.job_of_folder(position).map(|id| &judgement.jobs()[id]);
+        let stands_alone = |job: &&Job| {
+            !layout::is_distinct_job_id(job.name()) && path::folder_name(folder.path()) != b"dstl"
+        };
+        let main = || judgement.main_job_of_folder(position).map(|id| &judgement.jobs()[id]);
+        let job = match own.filter(stands_alone).or_else(main) {
             Some(job) if job.is_savepoint || job.newest_checkpoint.is_some_and(is_fresh) => None,
             Some(job) => Some(&job.folder[..]),
             None => layout::job_around(folder.path()),

@@ -12,8 +12,6 @@ pub const WHOLE: Part = Part::Whole { at_most: 4 << 30 };
 const MAX_BYTES_IN_FLIGHT: u64 = 256 << 20;
 /// Each read counts as at least this, which also bounds their number.
 const MIN_WEIGHT: u64 = 128 << 10;
-/// Beyond this, the queue would only take memory.
-const LONG_QUEUE: usize = 40_000;
 
 pub(crate) struct Fetch {
     pub(crate) path: Vec<u8>,
@@ -61,10 +59,6 @@ impl Fetcher {
             self.fetch(fetch, Box::new(move |bytes| drop(sender.send((position, bytes)))));
         }
         results.into_iter()
-    }
-
-    pub(crate) fn is_behind(&self) -> bool {
-        self.queue().waiting.len() > LONG_QUEUE
     }
 
     /// Drops the reads that have not started.

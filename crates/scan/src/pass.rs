@@ -154,10 +154,6 @@ impl Sink for Pass {
         }
     }
 
-    fn is_behind(&self) -> bool {
-        self.shared.fetcher.is_behind()
-    }
-
     fn wants_stamp(&self, folder: &[u8]) -> bool {
         self.lists_everything
             && self.shared.stamps != Stamps::Unused

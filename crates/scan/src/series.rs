@@ -24,22 +24,52 @@ pub(crate) fn series_of(path: &[u8]) -> &[u8] {
     }
 }
 
-/// What a listing showed of each series. Sightings are only compared, so their hashes do.
+/// The `N` of a path in `chk-N`, and 0 for any other.
+fn number_of(path: &[u8]) -> u64 {
+    let name = path::folder_name(path::split(path).0);
+    let digits = name.strip_prefix(layout::CHECKPOINT_PREFIX).unwrap_or_default();
+    str::from_utf8(digits).ok().and_then(|it| it.parse().ok()).unwrap_or(0)
+}
+
+/// What a listing showed of each series.
 #[derive(Default)]
-pub(crate) struct Seen(HashMap<Series, BTreeSet<u64>>);
+pub(crate) struct Seen(HashMap<Series, Members>);
+
+#[derive(Default, PartialEq)]
+struct Members {
+    /// Sightings are only compared, so their hashes do.
+    hashes: BTreeSet<u64>,
+    /// The highest number, and whether its folder had a `_metadata`.
+    last: (u64, bool),
+}
 
 impl Seen {
     pub(crate) fn add(&mut self, sighting: &Sighting) {
-        self.0.entry(series_of(&sighting.path).into()).or_default().insert(hash(sighting));
+        let members = self.0.entry(series_of(&sighting.path).into()).or_default();
+        members.hashes.insert(hash(sighting));
+        members.last =
+            members.last.max((number_of(&sighting.path), !sighting.path.ends_with(b"/")));
     }
 
     pub(crate) fn series(&self) -> impl Iterator<Item = Series> {
         self.0.keys().cloned()
     }
 
+    /// The series whose last `chk-N` had no `_metadata`.
+    pub(crate) fn open_ended(&self) -> impl Iterator<Item = &Series> {
+        self.0.iter().filter(|(_, members)| !members.last.1).map(|(series, _)| series)
+    }
+
+    /// Whether its series had a `chk-N` with a higher number.
+    pub(crate) fn goes_past(&self, sighting: &Sighting) -> bool {
+        self.0
+            .get(series_of(&sighting.path))
+            .is_some_and(|it| it.last.0 > number_of(&sighting.path))
+    }
+
     /// Whether its series was listed, and without it.
     pub(crate) fn lacks(&self, sighting: &Sighting) -> bool {
-        self.0.get(series_of(&sighting.path)).is_some_and(|seen| !seen.contains(&hash(sighting)))
+        self.0.get(series_of(&sighting.path)).is_some_and(|it| !it.hashes.contains(&hash(sighting)))
     }
 
     /// Takes over what a later listing showed of `series`, and returns whether that is the same.

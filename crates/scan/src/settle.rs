@@ -4,8 +4,10 @@
 //! just as `chk-99` gives way to `chk-100`, or miss a job that starts behind its back and claims
 //! another's checkpoint.
 //!
-//! A [series](crate::series) has settled when one of its files of the last hour was read, or when
-//! two listings in a row agree and all that they show was read.
+//! A [series](crate::series) has settled when two listings in a row agree and all that they show
+//! was read, or when a current one of its files was read. That is one of the last hour which has
+//! the highest number, or which appeared between two quick listings. An earlier one will not do:
+//! it may never have been committed, and then lacks files that the job went back to.
 
 use std::collections::BTreeSet;
 
@@ -20,11 +22,17 @@ const MAX_ROUNDS: usize = 5;
 
 /// Returns what the latest listing of each series showed, if there was more than one listing.
 pub(crate) fn settle(scanner: &mut Scanner, first: Look, second_look: bool) -> Result<Seen, Error> {
-    if first.gone.is_empty() && !second_look {
+    let mut settler = Settler { scanner, last_seen: first.seen, lost_a_file: BTreeSet::new() };
+    let mut open = BTreeSet::from_iter(settler.last_seen.open_ended().cloned());
+    if !open.is_empty() {
+        let fresh = settler.fresh_series(|_, _| true);
+        open.retain(|series| fresh.contains(&series[..]));
+    }
+    open.extend(series_of_all(&first.gone));
+    if open.is_empty() && !second_look {
         return Ok(Seen::default());
     }
-    let mut settler = Settler { scanner, last_seen: first.seen, lost_a_file: BTreeSet::new() };
-    settler.settle(series_of_all(&first.gone))?;
+    settler.settle(open)?;
     if second_look {
         settler.take_second_look()?;
     }
@@ -43,6 +51,7 @@ impl Settler<'_> {
     fn settle(&mut self, mut open: BTreeSet<Series>) -> Result<(), Error> {
         // Where a root lies inside a series, the job is unsure in any case.
         open.retain(|series| self.scanner.shared.coverage.includes(series));
+        let mut read_before = None;
         for _ in 0..MAX_ROUNDS {
             if open.is_empty() {
                 break;
@@ -50,7 +59,8 @@ impl Settler<'_> {
             let mut prefixes: Vec<_> = open.iter().cloned().collect();
             prefixes.dedup_by(|later, earlier| later.starts_with(earlier));
             let look = self.scanner.look_again(prefixes, Vec::new())?;
-            open = self.unsettled(open, look);
+            open = self.unsettled(open, look, read_before);
+            read_before.get_or_insert(self.scanner.found.readings.len());
         }
         self.give_up(open);
         Ok(())
@@ -66,7 +76,7 @@ impl Settler<'_> {
             let look = self.scanner.look_again(roots, known.iter().cloned().collect())?;
             let mut all = series_of_all(&look.gone);
             all.extend(look.seen.series().chain(self.last_seen.series()));
-            let mut open = self.unsettled(all, look);
+            let mut open = self.unsettled(all, look, None);
 
             // A new job has been listed only once, perhaps between two of its checkpoints.
             let data_folders = self.data_folders();
@@ -77,7 +87,7 @@ impl Settler<'_> {
 
             // A checkpoint that went unread and has no successor in its own folder was claimed,
             // by a job that this look may have missed in turn.
-            let fresh = self.fresh_series();
+            let fresh = self.fresh_series(|_, _| true);
             claimed =
                 self.lost_a_file.iter().filter(|it| !fresh.contains(&it[..])).cloned().collect();
             if claimed.is_empty() {
@@ -88,8 +98,14 @@ impl Settler<'_> {
         Ok(())
     }
 
-    /// Which of the series that `look` has listed are still open after it.
-    fn unsettled(&mut self, mut listed: BTreeSet<Series>, mut look: Look) -> BTreeSet<Series> {
+    /// Which of the series that `look` has listed are still open after it. If it followed right on
+    /// another, `read_before` is how many files had been read by then.
+    fn unsettled(
+        &mut self,
+        mut listed: BTreeSet<Series>,
+        mut look: Look,
+        read_before: Option<usize>,
+    ) -> BTreeSet<Series> {
         let gone = series_of_all(&look.gone);
         self.lost_a_file.extend(gone.iter().cloned());
         listed.retain(|it| !self.last_seen.update(it, &mut look.seen) || gone.contains(it));
@@ -99,19 +115,24 @@ impl Settler<'_> {
             rest == layout::CHECKPOINT_PREFIX
                 && layout::is_distinct_job_id(path::folder_name(folder))
         };
-        let fresh = self.fresh_series();
+        let fresh = self.fresh_series(|nth, sighting| {
+            !self.last_seen.goes_past(sighting) || read_before.is_some_and(|count| nth >= count)
+        });
         listed.retain(|it| !fresh.contains(&it[..]) || gone.contains(it) && !is_one_jobs(it));
         listed
     }
 
-    fn fresh_series(&self) -> HashSet<&[u8]> {
-        let fresh = self.scanner.found.readings.iter().filter(|(sighting, content)| {
+    /// Those with a file of the last hour that was read. `counts` gets its place among the readings.
+    fn fresh_series(&self, counts: impl Fn(usize, &Sighting) -> bool) -> HashSet<&[u8]> {
+        let readings = self.scanner.found.readings.iter().enumerate();
+        let fresh = readings.filter(|&(nth, (sighting, content))| {
             matches!(
                 content,
                 Content::Checkpoint(..) | Content::Record(RecordKind::HighAvailability, _)
             ) && Checkpoint::is_fresh(sighting.version.modified, self.scanner.started)
+                && counts(nth, sighting)
         });
-        fresh.map(|(sighting, _)| series_of(&sighting.path)).collect()
+        fresh.map(|(_, (sighting, _))| series_of(&sighting.path)).collect()
     }
 
     fn data_folders(&self) -> BTreeSet<Vec<u8>> {

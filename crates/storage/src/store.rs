@@ -145,11 +145,6 @@ pub trait Sink: Send + Sync {
     /// A file or folder whose name was read, and that was gone before more could be.
     fn vanished(&self, path: &[u8]);
 
-    /// Whether it has so much left to read that a remote listing had better wait.
-    fn is_behind(&self) -> bool {
-        false
-    }
-
     /// Whether [`Self::stamped`] is to be called for this folder.
     fn wants_stamp(&self, _folder: &[u8]) -> bool {
         false

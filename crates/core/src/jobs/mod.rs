@@ -41,6 +41,8 @@ pub struct Job {
     /// Its folder is named after a job id, and not the all-zero one.
     pub(crate) has_own_id: bool,
     pub(crate) running: bool,
+    /// It is not running, and yet has written since its newest checkpoint and within the grace.
+    pub(crate) stalled: bool,
     pub(crate) idle: bool,
     pub(crate) unsure: bool,
     pub(crate) has_checkpoint: bool,
@@ -149,6 +151,9 @@ impl Jobs {
         let idle_before = facts.started.minus(policy.idle);
         for job in &mut all {
             job.idle = job.last_write.is_none_or(|time| time < idle_before);
+            job.stalled = !job.running
+                && job.last_write > job.newest_checkpoint
+                && job.last_write >= Some(facts.started.minus(policy.grace));
         }
         clusters::connect(&mut all, &folders, &facts.surroundings.cluster_jobs);
         Self { all, places, doubts }

@@ -98,6 +98,20 @@ fn nothing_is_left_behind_by_a_job_that_has_just_ended() {
 }
 
 #[test]
+fn a_job_that_writes_and_completes_no_checkpoint_may_reuse_a_file_from_just_before_its_last() {
+    let files = |last_write, [a, b, c, d]: [&str; 4]| {
+        let around = format!(
+            "J/shared/1 74+ = {a} \n J/shared/2 74 = {b} \n J/shared/3 50 = {c} \n J/shared/4 49 = {d}"
+        );
+        scene(&format!("J/chk-1/_metadata 50 \n {around} \n J/shared/5 {last_write}")).check();
+    };
+    files("24", ["unreferenced", "active-job", "active-job", "unreferenced"]);
+    files("24+", ["unreferenced"; 4]);
+    scene("J/chk-1/_metadata 2 \n J/shared/1 25 = unreferenced").check();
+    scene("J/chk-1/_metadata 1 \n J/shared/1 25 = unreferenced \n J/shared/2 0").check();
+}
+
+#[test]
 fn where_jobs_can_share_a_folder_a_new_unnamed_file_may_be_of_one_that_lost_its_metadata() {
     let with = |job: &str, line: &str, reason| {
         let files = format!(

@@ -8,7 +8,6 @@ mod ranges;
 pub(crate) mod throttle;
 
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::runtime::Runtime;
@@ -24,8 +23,6 @@ pub(crate) use page::{Object, Page, Query};
 
 /// Stores may return empty pages, as S3 does among delete markers, but not for ever.
 const MAX_EMPTY_PAGES: usize = 10_000;
-
-const PAUSE_FOR_READS: Duration = Duration::from_millis(200);
 
 /// Such a file is parsed in less time than it takes to wake another thread.
 const SMALL_FILE: usize = 64 << 10;
@@ -173,9 +170,6 @@ impl<B: Backend> Lister<B> {
 
     /// The next page that is not empty, or else the last.
     async fn next_page(&self, query: Query<'_>) -> Result<Page, Error> {
-        while self.sink.is_behind() {
-            tokio::time::sleep(PAUSE_FOR_READS).await;
-        }
         let mut tokens: Vec<String> = query.token.map(Into::into).into_iter().collect();
         while tokens.len() < MAX_EMPTY_PAGES {
             let token = tokens.last().map(String::as_str);

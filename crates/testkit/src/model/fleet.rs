@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::disk::{Disk, FileId, Medium, Presence};
 use super::event::Journal;
 use super::job::{Job, Status};
-use super::world::{Checkpoint, DAY, SECOND, World};
+use super::world::{Checkpoint, DAY, MINUTE, SECOND, World};
 use crate::Ids;
 
 const MOST_ALIVE: usize = 3;
@@ -99,6 +99,14 @@ impl Fleet {
         for job in &mut self.jobs {
             if job.is_alive() && self.world.now - job.last_progress > Self::LONGEST_OUTAGE {
                 job.end(&mut self.world, false);
+            }
+            // A job that is up, and out of step with its checkpoints, has gone on trying.
+            let newest = job.retained.back().map(|it| &it.checkpoint.tables);
+            if duration >= MINUTE
+                && job.status == Status::Running
+                && newest.is_some_and(|tables| *tables != job.state.confirmed)
+            {
+                self.world.upload(&[&job.settings.folder, "shared/"]);
             }
         }
     }

@@ -17,7 +17,7 @@ impl Job {
         if self.skips_a_generation(&checkpoint) {
             world.record(self.run, Event::LateNotificationReuse);
         }
-        self.last_progress = world.now;
+        self.last_progress = world.disk[checkpoint.metadata].modified;
         let is_overtaken = |it: &mut Pending| it.id < checkpoint.id && !it.is_savepoint;
         for overtaken in Vec::from_iter(self.pending.extract_if(.., is_overtaken)) {
             self.abort(world, overtaken, Event::Aborted);
