@@ -20,7 +20,7 @@ pub(crate) const SUITE: Suite = Suite {
         "`apply`",
         "`inspect`",
     ],
-    shapes: &[Shape::Skewed, Shape::Many],
+    shapes: &[Shape::Skewed],
     cases: &[
         ("commands/s3", |bench| on(&Site::s3(bench, bench.args.objects), bench)),
         ("commands/disk", |bench| on(bench.disk(), bench)),
@@ -37,7 +37,7 @@ fn on(site: &Site, bench: &Bench<'_>) -> Vec<String> {
     let (root, orphan) = (&*site.root, site.orphans[0].rsplit('/').next().unwrap());
     let orphans = chkscan_report::text::count(site.orphans.len(), "file");
     let times = in_turns(
-        bench.args.runs.div_ceil(2),
+        1,
         [
             &mut || site.scan(&[]),
             &mut || site.scan(&["--complete"]),

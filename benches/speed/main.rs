@@ -26,7 +26,7 @@ struct Args {
     #[arg(long, default_value_t = 1_000_000)]
     objects: usize,
     /// Runs to take the median of. A peer that pages serially runs once
-    #[arg(long, default_value_t = 5)]
+    #[arg(long, default_value_t = 3)]
     runs: usize,
     #[arg(long, default_value_t = 1)]
     seed: u64,

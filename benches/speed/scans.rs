@@ -41,9 +41,14 @@ fn on_s3(bench: &Bench<'_>) -> Vec<String> {
         usage
     };
     let (endpoint, root) = (site.simulator().endpoint(), format!("{}/checkpoints/", site.root));
-    let s5cmd = peer("s5cmd", &["--endpoint-url", endpoint, "ls", &format!("{root}*")]);
     let flags = ["--target-force-path-style", "--recursive", "--no-sort", &root];
-    let s3ls = peer("s3ls", &[&["--target-endpoint-url", endpoint], &flags[..]].concat());
+    // Both wait for minutes and leave the cores idle, so they run side by side.
+    let (s5cmd, s3ls) = std::thread::scope(|scope| {
+        let s5cmd =
+            scope.spawn(|| peer("s5cmd", &["--endpoint-url", endpoint, "ls", &format!("{root}*")]));
+        let s3ls = peer("s3ls", &[&["--target-endpoint-url", endpoint], &flags[..]].concat());
+        (s5cmd.join().unwrap(), s3ls)
+    });
     vec![
         shown(own.time),
         slower(s5cmd.time, own.time),
