@@ -1,6 +1,6 @@
 //! What is a job, when it is unsure, and when `--complete` is refused.
 
-use chkscan_core::{Coverage, Job, Problem, Refusal, Trouble};
+use chkscan_core::{Coverage, Job, Problem, Refusal, Trouble, layout};
 
 use crate::scene::{Scene, path, scene};
 
@@ -209,4 +209,24 @@ fn only_the_names_of_jobs_that_are_still_there_are_remembered() {
         .iter()
         .map(|it| (&it.id[..1], &*it.name, it.is_alive(), it.checkpoints().count()));
     assert_eq!(Vec::from_iter(jobs), [("b", "failed", false, 0), ("a", "running", false, 0)]);
+}
+
+#[test]
+fn a_path_alone_suggests_a_job_and_tells_what_can_hold_references() {
+    for (folder, job) in [
+        ("a/b/shared/c/", Some("a/b/")),
+        ("a/savepoint-x/c/", Some("a/savepoint-x/")),
+        ("a/b/", None),
+    ] {
+        assert_eq!(layout::job_around(&path(folder)).map(Vec::from), job.map(path));
+    }
+    let names = ["_metadata", "completedCheckpoint1", "_metadata.bak"];
+    assert_eq!(names.map(|it| layout::holds_references(it.as_bytes())), [true, true, false]);
+}
+
+#[test]
+fn checkpoints_are_newest_first_by_time_and_then_by_id() {
+    let scene = scene("J/chk-1/_metadata 1 \n J/chk-2/_metadata 1 \n J/chk-3/_metadata 2");
+    let newest_first = scene.judge().unwrap().newest_first(0);
+    assert!(newest_first.iter().map(|it| it.outline.id).eq([2, 1, 3]));
 }

@@ -29,7 +29,7 @@ fn plain(outcomes: &str) -> Scene {
 #[test]
 fn keep_rules_add_up() {
     let within = |hours: u32| Rules { keep_within: Some(hours * HOUR), ..NONE };
-    plain("----").rules(NONE).check();
+    assert!(!plain("----").rules(NONE).check().retention.has_rules());
     plain("----").rules(LAST).with(|it| it.policy.complete = false).check();
     plain("----").rules(LAST).with(|it| it.policy.idle = 200 * HOUR).check();
     plain("sss-").rules(LAST).check();

@@ -176,3 +176,9 @@ fn totals_and_sets_follow_the_verdicts() {
         [Some(0), Some(1), None]
     );
 }
+
+#[test]
+fn a_tree_that_is_judged_in_pieces_has_each_verdict_in_its_place() {
+    let files = String::from_iter((1..17_000).map(|nth| format!("J/shared/{nth} 0\n")));
+    scene(&format!("{files} K/shared/1 900 = idle-job")).check();
+}
