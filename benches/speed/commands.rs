@@ -2,9 +2,9 @@
 
 use chkscan_testkit::Shape;
 
+use crate::Suite;
 use crate::sites::Site;
 use crate::timing::{in_turns, shown, time};
-use crate::{Bench, Suite};
 
 pub(crate) const SUITE: Suite = Suite {
     columns: &[
@@ -22,13 +22,13 @@ pub(crate) const SUITE: Suite = Suite {
     ],
     shapes: &[Shape::Skewed],
     cases: &[
-        ("commands/s3", |bench| on(&Site::s3(bench, bench.args.objects), bench)),
-        ("commands/disk", |bench| on(bench.disk(), bench)),
-        ("commands/hdfs", |bench| on(&Site::hdfs(bench, bench.args.objects / 2), bench)),
+        ("commands/s3", |bench| on(&Site::s3(bench, bench.args.objects))),
+        ("commands/disk", |bench| on(bench.disk())),
+        ("commands/hdfs", |bench| on(&Site::hdfs(bench, bench.args.objects / 2))),
     ],
 };
 
-fn on(site: &Site, bench: &Bench<'_>) -> Vec<String> {
+fn on(site: &Site) -> Vec<String> {
     let run = |args: &[&str], answer: &str| {
         let (elapsed, output) = time(&mut site.chkscan(args));
         assert!(output.contains(answer), "{args:?}: {output}");
@@ -36,6 +36,7 @@ fn on(site: &Site, bench: &Bench<'_>) -> Vec<String> {
     };
     let (root, orphan) = (&*site.root, site.orphans[0].rsplit('/').next().unwrap());
     let orphans = chkscan_report::text::count(site.orphans.len(), "file");
+    // Each run of them all takes ten scans, so there is only one after the warm-up.
     let times = in_turns(
         1,
         [

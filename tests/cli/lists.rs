@@ -115,3 +115,16 @@ fn a_file_under_dev_is_replaced_like_any_other() {
     place.orphans(&["--complete", "-o", file.path().to_str().unwrap()]).lists(0, &[]);
     assert_eq!(fs::read_to_string(&file).unwrap(), format!("{path}\n"));
 }
+
+#[test]
+fn the_ending_of_a_file_can_choose_the_format() {
+    let mut fleet = Fleet::new();
+    fleet.running();
+    let place = fleet.on_disk();
+    for (file, start) in [("a.CSV", "path,"), ("a.jsonl", "{"), ("a.nul", "/"), ("a.hdfs", "/")] {
+        place.orphans(&["-o", file]).lists(0, &[]);
+        assert!(
+            place.read(file).starts_with(start.as_bytes()) && place.read(file).ends_with(b"\n")
+        );
+    }
+}

@@ -155,7 +155,8 @@ fn each_command_has_examples_in_its_help_and_a_man_page() {
         if command != "help" {
             let examples = section(&stage.place.run(&[command, "--help"]).stdout, "Examples:");
             assert!(examples.iter().inspect(|line| stage.run(line)).count() > 0, "{command}");
-            assert!(top.place.read(&format!("man1/chkscan-{command}.1")).starts_with(b"."));
+            let page = top.place.read(&format!("man1/chkscan-{command}.1"));
+            assert!(String::from_utf8(page).unwrap().contains(".SH EXAMPLES"));
         }
     }
 }

@@ -70,6 +70,20 @@ fn a_fresh_checkpoint_does_not_stand_in_for_a_later_one_that_was_missed() {
 }
 
 #[test]
+fn nor_does_it_when_the_next_listing_falls_between_two_later_ones() {
+    let mut fleet = Fleet::new();
+    let Running { job, live, orphan: needed } = fleet.running();
+    fleet.file(&job, "chk-100", MINUTE);
+    let (place, simulator) = fleet.on_s3();
+    before(&simulator, any_list, move |nth, tree| match nth {
+        2 => tree.remove_under(&format!("{job}/chk-100")),
+        3 => roll_over(tree, &job, 101, &[&live, &needed]),
+        _ => {}
+    });
+    place.orphans(&[]).lists(0, &[]);
+}
+
+#[test]
 fn a_fast_job_that_is_always_amid_a_checkpoint_settles_by_completing_one() {
     let mut fleet = Fleet::new();
     let Running { job, live, orphan } = fleet.running();

@@ -8,7 +8,7 @@ use chkscan_core::{Rules, Tier};
 use clap::Args;
 
 use super::reports::PriceArgs;
-use super::values::{duration, size};
+use super::values::{duration, number_to_keep, size};
 use super::{ListFormat, StorageArgs, TargetArgs};
 
 #[derive(Args)]
@@ -47,7 +47,7 @@ const RETENTION: &str = "Retention, for idle jobs and with --complete";
 #[command(next_help_heading = RETENTION)]
 pub(crate) struct TierArgs {
     /// Keep each job's N newest checkpoints that restore
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = number_to_keep)]
     keep_last: Option<u32>,
     /// Keep the checkpoints that are this recent, and each job's newest
     #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -56,7 +56,7 @@ pub(crate) struct TierArgs {
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     drop_idle: Option<Duration>,
     /// Keep the N newest savepoints that each job wrote to each folder
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = number_to_keep)]
     keep_last_savepoints: Option<u32>,
     /// Keep the savepoints that are this recent, and each job's newest
     #[arg(long, value_name = "DURATION", value_parser = duration)]

@@ -126,9 +126,9 @@ pub(crate) struct ScanArgs {
 
 #[derive(Args)]
 pub(crate) struct OrphansArgs {
-    /// How to write the list
-    #[arg(long, value_enum, ignore_case = true, default_value = "lines")]
-    pub(crate) format: ListFormat,
+    /// How to write the list [default: csv or jsonl if the name of --output ends so, or else lines]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub(crate) format: Option<ListFormat>,
     /// Short for --format nul
     #[arg(short = '0', long)]
     pub(crate) null: bool,

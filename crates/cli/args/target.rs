@@ -14,10 +14,10 @@ pub(crate) struct TargetArgs {
     /// Folders to scan: paths, or URIs as Flink spells them (s3://, hdfs://, gs://, abfss:// ...)
     #[arg(value_name = "ROOT")]
     pub(crate) roots: Vec<OsString>,
-    /// Show only this job (its id, the start of that, its folder or its name); the scan stays whole
+    /// Narrow the result to this job (its id, the start of that, its folder or its name); the scan stays whole
     #[arg(long = "job", value_name = "ID")]
     pub(crate) jobs: Vec<String>,
-    /// Show only this group (its name, or LABEL=VALUE); the scan stays whole
+    /// Narrow the result to this group (its name, or LABEL=VALUE); the scan stays whole
     #[arg(long = "group", value_name = "NAME")]
     pub(crate) groups: Vec<String>,
     /// Group jobs by the start of their path below the root, such as '{team}/{app}', or by this
@@ -48,7 +48,7 @@ pub(crate) struct TargetArgs {
     /// Count a job as abandoned once it has written nothing for this long
     #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = duration, help_heading = "Rules")]
     pub(crate) idle: Duration,
-    /// Let --complete go on although this job cannot be read; its own files are still kept
+    /// Let --complete go on although this job cannot be read or is starting; its own files are kept
     #[arg(long, value_name = "FOLDER", help_heading = "Rules")]
     pub(crate) accept_unreadable: Vec<OsString>,
     /// Ask this Flink cluster for its jobs' names, and keep all that its live jobs rely on

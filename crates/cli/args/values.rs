@@ -21,6 +21,11 @@ pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
         .ok_or("expected a size such as 500GiB or 2TB; a GB is 1000³ bytes and a GiB 1024³")
 }
 
+pub(crate) fn number_to_keep(text: &str) -> Result<u32, &'static str> {
+    let number = text.trim().parse().ok().filter(|&number| number > 0);
+    number.ok_or("expected 1 or more; to keep none, use one of the --drop options")
+}
+
 pub(crate) fn growth(text: &str) -> Result<GrowthLimit, &'static str> {
     match text.trim().strip_suffix('%') {
         Some(percent) => {

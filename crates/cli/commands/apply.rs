@@ -81,6 +81,12 @@ pub(crate) fn run(args: ApplyArgs, tables: &Tables) -> Result<Done, Failure> {
             journal.finish(chkscan_plan::apply(&*scanned.storage, &agreement, &settings))?;
         let (removed, folders) = (amount(outcome.removed), count(outcome.folders, "empty folder"));
         summary.write(|out| writeln!(out, "Removed {removed}, and {folders}."))?;
+        if let Disposal::Quarantine(folder) = &settings.disposal {
+            say(format_args!(
+                "The files take up space in {} until you remove that.",
+                shown(folder)
+            ));
+        }
         for root in plan.emptied_roots().map(|root| shell_word(root.as_bytes())) {
             say(format_args!(
                 "An empty root looks like a mistake to later scans. While this one is, add: --accept-unreadable {root}"

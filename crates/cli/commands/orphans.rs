@@ -7,11 +7,15 @@ use crate::config::Tables;
 use crate::exit::{Done, Failure, say};
 use crate::lists::ListOutput;
 use crate::options::Options;
+use crate::output::format_by_ending;
 use crate::target::{self, Rigour};
 
 pub(crate) fn run(args: OrphansArgs, tables: &Tables) -> Result<Done, Failure> {
     let options = Options::new(&args.target, tables)?;
-    let format = if args.null { ListFormat::Nul } else { args.format };
+    let by_ending = args.output.as_deref().and_then(format_by_ending);
+    let by_ending = by_ending.filter(|it| matches!(it, ListFormat::Csv | ListFormat::Jsonl));
+    let format = args.null.then_some(ListFormat::Nul).or(args.format).or(by_ending);
+    let format = format.unwrap_or(ListFormat::Lines);
     let output = ListOutput::new(format, args.output.as_deref(), &options)?;
     target::with_selection(&options, Rigour::Verdicts, |selection| {
         output.write(List::of_orphans(selection, output.kind))?;

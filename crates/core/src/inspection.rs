@@ -96,7 +96,7 @@ fn dependencies(checkpoint: &[u8], files: &BTreeMap<Vec<u8>, u64>) -> Vec<Depend
     let mut jobs: BTreeMap<&[u8], Tally> = BTreeMap::new();
     for (file, &bytes) in files.iter().filter(|(file, _)| !file.starts_with(checkpoint)) {
         let (folder, _) = path::split(file);
-        if let Some(job) = layout::job_around(folder).filter(|&job| !is_same_job(job, own, folder))
+        if let Some(job) = layout::likely_job(folder).filter(|&job| !is_same_job(job, own, folder))
         {
             *jobs.entry(job).or_default() += Tally::new(1, bytes, 1);
         }
@@ -111,7 +111,8 @@ fn is_same_job(job: &[u8], own: &[u8], file_folder: &[u8]) -> bool {
     if layout::is_distinct_job_id(name) {
         path::folder_name(job) == name
     } else {
-        after_scheme(job) == after_scheme(own) || path::folder_name(file_folder) == b"dstl"
+        after_scheme(job) == after_scheme(own)
+            || path::folder_name(file_folder) == layout::CHANGELOG
     }
 }
 

@@ -230,7 +230,7 @@ impl Judgement<'_> {
                 .filter(|_| !jobs[job].is_savepoint)
                 .map_or(Cause::Moved, Cause::ClaimedSavepoint),
             (GapKind::Short { .. }, _) => Cause::CutShort,
-            _ if !in_own_folder && layout::job_around(path::split(&gap.path).0).is_some() => {
+            _ if !in_own_folder && layout::likely_job(path::split(&gap.path).0).is_some() => {
                 Cause::AncestorCleaned
             }
             (_, Some(claimant)) => Cause::ClaimedBy(claimant),

@@ -70,7 +70,7 @@ pub fn judge<'a>(facts: &'a Facts, policy: &'a Policy) -> Result<Judgement<'a>, 
     }
     let mentioned: RoaringBitmap = facts.records.iter().map(|it| &it.mentions.files).union();
     let is_named = |id: FileId| reference_counts[id as usize] > 0 || mentioned.contains(id);
-    jobs.look_for_hidden(&facts.tree, facts.started.minus(policy.grace), is_named);
+    jobs.raise_suspicions(facts, policy, is_named);
     let with_magic = folders_with_flink_metadata(facts);
 
     let mut reasons = vec![Reason::Named; facts.tree.file_count()];

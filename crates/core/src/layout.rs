@@ -8,6 +8,10 @@ pub const METADATA: &[u8] = b"_metadata";
 pub const CHECKPOINT_PREFIX: &[u8] = b"chk-";
 /// How high availability's record of a checkpoint starts.
 pub const HA_RECORD_PREFIX: &[u8] = b"completedCheckpoint";
+/// The folder of a job's changelog files.
+pub const CHANGELOG: &[u8] = b"dstl";
+/// The folders of a job that hold state and no checkpoints.
+pub const DATA_FOLDERS: [&[u8]; 3] = [b"shared", b"taskowned", CHANGELOG];
 pub(crate) const UNFINISHED_METADATA_PREFIX: &[u8] = b"._metadata.inprogress.";
 const SAVEPOINT_PREFIX: &[u8] = b"savepoint-";
 
@@ -59,9 +63,9 @@ pub fn is_checkpoint_name(name: &[u8]) -> bool {
     number.is_some_and(|number| !number.is_empty() && number.iter().all(u8::is_ascii_digit))
 }
 
-/// `shared`, `taskowned` or `dstl`
+/// Whether it is one of [`DATA_FOLDERS`].
 pub fn is_data_name(name: &[u8]) -> bool {
-    matches!(name, b"shared" | b"taskowned" | b"dstl")
+    DATA_FOLDERS.contains(&name)
 }
 
 /// A folder that makes the one above it a job.
@@ -105,7 +109,7 @@ pub fn job_of_metadata(folder: &[u8]) -> &[u8] {
 }
 
 /// The job that the path of `folder` suggests.
-pub fn job_around(folder: &[u8]) -> Option<&[u8]> {
+pub fn likely_job(folder: &[u8]) -> Option<&[u8]> {
     path::ancestors(folder).find_map(|folder| match path::folder_name(folder) {
         name if is_job_part(name) => path::parent(folder),
         _ if expects_metadata(folder) => Some(folder),

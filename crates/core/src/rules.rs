@@ -81,13 +81,12 @@ pub(crate) fn decide(it: &Evidence<'_>, job: Option<&Job>, policy: &Policy, now:
     if job.idle {
         return Reason::IdleJob;
     }
-    // A task that never heard of the newest checkpoint can reuse a file of the one before, for as
-    // long as the job completes no other.
-    let may_be_reused = job.stalled
-        && job
-            .newest_checkpoint
-            .is_some_and(|it| (it.minus(policy.grace)..=it).contains(&modified));
-    if plain && job.has_checkpoint && !job.may_hide_another && !may_be_reused {
+    // But a task that never heard of the newest checkpoint can reuse a file of the one before, for
+    // as long as the job completes no other. And where jobs share a folder, their checkpoint ids
+    // collide, and one can remove another's only `_metadata`.
+    let may_be_reused =
+        job.stalled_since.is_some_and(|it| (it.minus(policy.grace)..=it).contains(&modified));
+    if plain && job.has_checkpoint && !may_be_reused && !job.may_hide_another {
         return Reason::Unreferenced;
     }
 

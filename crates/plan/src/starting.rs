@@ -80,13 +80,14 @@ fn writing_without_checkpoints<'a>(judgement: &'a Judgement<'_>) -> impl Iterato
         // Unrelated jobs share the all-zero id, so there only a changelog can be taken for a side folder.
         let own = judgement.job_of_folder(position).map(|id| &judgement.jobs()[id]);
         let stands_alone = |job: &&Job| {
-            !layout::is_distinct_job_id(job.name()) && path::folder_name(folder.path()) != b"dstl"
+            !layout::is_distinct_job_id(job.name())
+                && path::folder_name(folder.path()) != layout::CHANGELOG
         };
         let main = || judgement.main_job_of_folder(position).map(|id| &judgement.jobs()[id]);
         let job = match own.filter(stands_alone).or_else(main) {
             Some(job) if job.is_savepoint || job.newest_checkpoint.is_some_and(is_fresh) => None,
             Some(job) => Some(&job.folder[..]),
-            None => layout::job_around(folder.path()),
+            None => layout::likely_job(folder.path()),
         }?;
         let mut new = folder
             .files()

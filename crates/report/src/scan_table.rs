@@ -54,7 +54,7 @@ fn write_jobs(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io
     let bar_width = free.saturating_sub(JOB_ID_WIDTH).clamp(*BAR_WIDTH.start(), *BAR_WIDTH.end());
     let name_width = free.saturating_sub(bar_width).clamp(*NAME_WIDTH.start(), *NAME_WIDTH.end());
     let bar_width = bar_width.min(free.saturating_sub(name_width));
-    let expendable = ["", "HELD", "NEWEST", "CHKS", "STATE", "UNPROVEN"];
+    let expendable = ["NEWEST", "CHKS", "", "HELD", "STATE", "UNPROVEN"];
     jobs_table(summary, screen.jobs, name_width, bar_width).write(&expendable, out)
 }
 

@@ -14,8 +14,6 @@ use chkscan_storage::{Store, top_of};
 
 use crate::scanner::{Request, Stamps, scan};
 
-const DATA_FOLDERS: [&[u8]; 3] = [b"shared/", b"taskowned/", b"dstl/"];
-
 /// Adds `jobs` to the facts, and a record for each of their checkpoints that the scan has not read.
 pub fn pin(store: Arc<dyn Store>, facts: &mut Facts, mut jobs: Vec<ClusterJob>) {
     jobs.iter_mut().for_each(|job| facts.see_from_here(job));
@@ -24,7 +22,9 @@ pub fn pin(store: Arc<dyn Store>, facts: &mut Facts, mut jobs: Vec<ClusterJob>) 
         by_store.entry(top_of(place.folder)).or_default().push(place.folder.into());
     }
     let look = |roots: Vec<Vec<u8>>| {
-        let data = roots.iter().flat_map(|root| DATA_FOLDERS.map(|name| [root, name].concat()));
+        let data = roots
+            .iter()
+            .flat_map(|root| layout::DATA_FOLDERS.map(|name| [root, name, b"/"].concat()));
         let data = Vec::from_iter(
             data.filter(|folder| !roots.iter().any(|root| root.starts_with(folder))),
         );

@@ -35,11 +35,11 @@ fn number_of(path: &[u8]) -> u64 {
 #[derive(Default)]
 pub(crate) struct Seen(HashMap<Series, Members>);
 
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 struct Members {
     /// Sightings are only compared, so their hashes do.
     hashes: BTreeSet<u64>,
-    /// The highest number, and whether its folder had a `_metadata`.
+    /// The highest number in any listing so far, and whether its folder had a `_metadata`.
     last: (u64, bool),
 }
 
@@ -60,7 +60,7 @@ impl Seen {
         self.0.iter().filter(|(_, members)| !members.last.1).map(|(series, _)| series)
     }
 
-    /// Whether its series had a `chk-N` with a higher number.
+    /// Whether its series ever had a `chk-N` with a higher number.
     pub(crate) fn goes_past(&self, sighting: &Sighting) -> bool {
         self.0
             .get(series_of(&sighting.path))
@@ -76,7 +76,8 @@ impl Seen {
     pub(crate) fn update(&mut self, series: &Series, later: &mut Self) -> bool {
         let now = later.0.remove(series).unwrap_or_default();
         let before = self.0.entry(series.clone()).or_default();
-        std::mem::replace(before, now) == *before
+        before.last = before.last.max(now.last);
+        std::mem::replace(&mut before.hashes, now.hashes) == before.hashes
     }
 }
 

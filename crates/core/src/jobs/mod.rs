@@ -4,16 +4,15 @@ mod clusters;
 mod discover;
 mod doubts;
 mod side_folders;
+mod suspicions;
 
 use rayon::prelude::*;
 
 use crate::facts::{Checkpoint, Facts};
 use crate::layout::{self, Area};
-use crate::name::Name;
 use crate::path;
 use crate::rules::Policy;
 use crate::time::Time;
-use crate::tree::{FileId, Tree};
 
 use discover::JobFolders;
 pub use doubts::Doubt;
@@ -41,14 +40,14 @@ pub struct Job {
     /// Its folder is named after a job id, and not the all-zero one.
     pub(crate) has_own_id: bool,
     pub(crate) running: bool,
-    /// It is not running, and yet has written since its newest checkpoint and within the grace.
-    pub(crate) stalled: bool,
     pub(crate) idle: bool,
     pub(crate) unsure: bool,
     pub(crate) has_checkpoint: bool,
     pub(crate) has_checkpoint_without_changelog: bool,
     /// Another job may be writing to this folder, with no `_metadata` to show for it.
     pub(crate) may_hide_another: bool,
+    /// The time of the newest checkpoint, if the job is up and has long completed no other.
+    pub(crate) stalled_since: Option<Time>,
     /// If it is running: the time of the oldest file in this folder that the newest checkpoint names.
     pub(crate) oldest_file_in_use: Option<Time>,
 }
@@ -151,33 +150,9 @@ impl Jobs {
         let idle_before = facts.started.minus(policy.idle);
         for job in &mut all {
             job.idle = job.last_write.is_none_or(|time| time < idle_before);
-            job.stalled = !job.running
-                && job.last_write > job.newest_checkpoint
-                && job.last_write >= Some(facts.started.minus(policy.grace));
         }
         clusters::connect(&mut all, &folders, &facts.surroundings.cluster_jobs);
         Self { all, places, doubts }
-    }
-
-    /// Where jobs can share a folder, their checkpoint ids collide, and one can remove another's
-    /// only `_metadata`. That job then shows only by new files that nothing names.
-    pub(crate) fn look_for_hidden(
-        &mut self,
-        tree: &Tree,
-        recent: Time,
-        is_named: impl Fn(FileId) -> bool,
-    ) {
-        for (folder, place) in tree.folders().iter().zip(&self.places) {
-            if let Some(job) = place.job.map(|id| &mut self.all[id])
-                && place.area == Area::Plain
-                && !job.is_savepoint
-                && !job.has_own_id
-            {
-                job.may_hide_another |= folder.files().any(|(id, file)| {
-                    file.modified >= recent && matches!(file.name, Name::Uuid(_)) && !is_named(id)
-                });
-            }
-        }
     }
 }
 

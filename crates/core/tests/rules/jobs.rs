@@ -218,7 +218,7 @@ fn a_path_alone_suggests_a_job_and_tells_what_can_hold_references() {
         ("a/savepoint-x/c/", Some("a/savepoint-x/")),
         ("a/b/", None),
     ] {
-        assert_eq!(layout::job_around(&path(folder)).map(Vec::from), job.map(path));
+        assert_eq!(layout::likely_job(&path(folder)).map(Vec::from), job.map(path));
     }
     let names = ["_metadata", "completedCheckpoint1", "_metadata.bak"];
     assert_eq!(names.map(|it| layout::holds_references(it.as_bytes())), [true, true, false]);

@@ -107,6 +107,15 @@ fn a_job_that_writes_and_completes_no_checkpoint_may_reuse_a_file_from_just_befo
     };
     files("24", ["unreferenced", "active-job", "active-job", "unreferenced"]);
     files("24+", ["unreferenced"; 4]);
+    scene("J/chk-1/_metadata 50 \n J/shared/1 51 = active-job")
+        .reported("J", "RUNNING", "", "")
+        .check();
+    scene("J/chk-1/_metadata 50 \n J/shared/1 51 = unreferenced")
+        .reported("J", "FAILED", "", "")
+        .check();
+    scene("J/chk-1/_metadata 50 \n a/J/shared/1 51 = active-job \n b/J/shared/2 0")
+        .complete()
+        .check();
     scene("J/chk-1/_metadata 2 \n J/shared/1 25 = unreferenced").check();
     scene("J/chk-1/_metadata 1 \n J/shared/1 25 = unreferenced \n J/shared/2 0").check();
 }
@@ -126,6 +135,8 @@ fn where_jobs_can_share_a_folder_a_new_unnamed_file_may_be_of_one_that_lost_its_
         with(job, "dstl/3 0", "unreferenced");
     }
     with("J", "shared/3 0", "unreferenced");
+    let entropy = "Z/shared/1 50 = active-job \n a/Z/shared/2 50 = active-job \n b/Z/shared/3 0";
+    scene(&format!("Z/chk-1/_metadata 0 \n {entropy}")).complete().check();
     scene("savepoint-x/_metadata 0 \n savepoint-x/1 0 \n savepoint-x/2 50 = unreferenced").check();
 }
 

@@ -102,10 +102,9 @@ impl Fleet {
             }
             // A job that is up, and out of step with its checkpoints, has gone on trying.
             let newest = job.retained.back().map(|it| &it.checkpoint.tables);
-            if duration >= MINUTE
-                && job.status == Status::Running
-                && newest.is_some_and(|tables| *tables != job.state.confirmed)
-            {
+            let is_out_of_step = newest.is_some_and(|tables| *tables != job.state.confirmed)
+                || job.pending.iter().any(|it| it.is_finalizing());
+            if duration >= MINUTE && job.status == Status::Running && is_out_of_step {
                 self.world.upload(&[&job.settings.folder, "shared/"]);
             }
         }
