@@ -196,6 +196,21 @@ fn the_second_look_is_repeated_if_a_claim_happens_during_it() {
 }
 
 #[test]
+fn the_second_look_is_repeated_if_it_finds_a_new_job_with_no_checkpoint() {
+    let mut fleet = Fleet::new();
+    let ((_, claimed), (_, garbage)) = (fleet.abandoned(), fleet.abandoned());
+    let (second, third, upload) = (fleet.ids.job(), fleet.ids.job(), fleet.ids.uuid());
+    let (place, simulator) = fleet.on_s3();
+    // The third job has claimed the second one's checkpoint, where the look had already passed.
+    before(&simulator, any_list, move |nth, tree| match nth {
+        2 => drop(tree.add(format!("{second}/shared/{upload}"), 1, MINUTE)),
+        3 => roll_over(tree, &third, 3, &[&claimed]),
+        _ => {}
+    });
+    place.orphans(&["--complete"]).lists(0, &[&garbage]);
+}
+
+#[test]
 fn the_second_look_lists_a_job_that_is_not_running_until_it_settles() {
     let mut fleet = Fleet::new();
     let ((job, _), (_, claimed)) = (fleet.abandoned(), fleet.abandoned());

@@ -42,7 +42,7 @@ pub(crate) fn settle(scanner: &mut Scanner, first: Look, second_look: bool) -> R
 struct Settler<'a> {
     scanner: &'a mut Scanner,
     last_seen: Seen,
-    /// The series in which a file was gone before it could be read.
+    /// The series in which a file was, or may have been, gone before it could be read.
     lost_a_file: BTreeSet<Series>,
 }
 
@@ -78,11 +78,15 @@ impl Settler<'_> {
             all.extend(look.seen.series().chain(self.last_seen.series()));
             let mut open = self.unsettled(all, look, None);
 
-            // A new job has been listed only once, perhaps between two of its checkpoints.
+            // A new job has been listed only once, perhaps between two of its checkpoints, or
+            // just after its last was claimed.
             let data_folders = self.data_folders();
             let new_jobs =
                 data_folders.difference(&known).filter_map(|folder| path::parent(folder));
-            open.extend(new_jobs.map(|job| [job, layout::CHECKPOINT_PREFIX].concat()));
+            for series in new_jobs.map(|job| [job, layout::CHECKPOINT_PREFIX].concat()) {
+                self.lost_a_file.insert(series.clone());
+                open.insert(series);
+            }
             self.settle(open)?;
 
             // A checkpoint that went unread and has no successor in its own folder was claimed,

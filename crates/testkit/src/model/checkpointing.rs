@@ -8,7 +8,7 @@ use super::job::{Backend, Deletion, Job};
 use super::world::{Checkpoint, MINUTE, World};
 use crate::Snapshot;
 
-const TIMEOUT: i64 = 10 * MINUTE;
+pub(super) const TIMEOUT: i64 = 10 * MINUTE;
 
 pub(super) enum Stage {
     Uploading,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::checkpointing::{Pending, TIMEOUT};
 use super::disk::{Disk, FileId, Medium, Presence};
 use super::event::Journal;
 use super::job::{Job, Status};
@@ -100,10 +101,13 @@ impl Fleet {
             if job.is_alive() && self.world.now - job.last_progress > Self::LONGEST_OUTAGE {
                 job.end(&mut self.world, false);
             }
+            // A JobManager does not outlive such a stall amid a commit.
+            if duration > TIMEOUT && job.pending.iter().any(Pending::is_finalizing) {
+                job.crash(&mut self.world);
+            }
             // A job that is up, and out of step with its checkpoints, has gone on trying.
             let newest = job.retained.back().map(|it| &it.checkpoint.tables);
-            let is_out_of_step = newest.is_some_and(|tables| *tables != job.state.confirmed)
-                || job.pending.iter().any(|it| it.is_finalizing());
+            let is_out_of_step = newest.is_some_and(|tables| *tables != job.state.confirmed);
             if duration >= MINUTE && job.status == Status::Running && is_out_of_step {
                 self.world.upload(&[&job.settings.folder, "shared/"]);
             }
