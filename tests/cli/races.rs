@@ -70,14 +70,15 @@ fn a_fresh_checkpoint_does_not_stand_in_for_a_later_one_that_was_missed() {
 }
 
 #[test]
-fn nor_does_it_when_the_next_listing_falls_between_two_later_ones() {
+fn nor_does_it_when_the_next_listings_fall_between_later_ones() {
     let mut fleet = Fleet::new();
     let Running { job, live, orphan: needed } = fleet.running();
     fleet.file(&job, "chk-100", MINUTE);
     let (place, simulator) = fleet.on_s3();
     before(&simulator, any_list, move |nth, tree| match nth {
-        2 => tree.remove_under(&format!("{job}/chk-100")),
-        3 => roll_over(tree, &job, 101, &[&live, &needed]),
+        2 => drop(tree.add(format!("{job}/chk-101/upload"), 1, MINUTE)),
+        3 => tree.remove_under(&format!("{job}/chk-10")),
+        4 => roll_over(tree, &job, 102, &[&live, &needed]),
         _ => {}
     });
     place.orphans(&[]).lists(0, &[]);
@@ -94,6 +95,20 @@ fn a_fast_job_that_is_always_amid_a_checkpoint_settles_by_completing_one() {
     });
     place.orphans(&[]).lists(0, &[&orphan]);
     assert_eq!(simulator.take_counts().lists, 1 + 2);
+}
+
+#[test]
+fn a_job_settles_with_its_highest_checkpoint_although_an_older_one_is_always_gone() {
+    let mut fleet = Fleet::new();
+    let Running { job, live, orphan } = fleet.running();
+    fleet.checkpoint(&job, 98, &[&live], 3 * MINUTE);
+    let (place, simulator) = fleet.on_s3();
+    let is_older = get_in(&format!("{job}/chk-98"));
+    simulator.on_call(
+        move |call, _| if is_older(call) { Action::Fail(404, "NoSuchKey") } else { Action::Serve },
+    );
+    place.orphans(&[]).lists(0, &[&orphan]);
+    assert_eq!(simulator.take_counts().lists, 1 + 1);
 }
 
 #[test]
@@ -244,21 +259,20 @@ fn a_job_that_the_second_look_finds_between_two_checkpoints_is_listed_again() {
 #[test]
 fn in_a_folder_that_jobs_share_each_gone_checkpoint_is_followed_up() {
     let mut fleet = Fleet::new();
-    let Running { job, orphan, .. } = fleet.running_in("no-subdir");
+    let Running { job, .. } = fleet.running_in("no-subdir");
     let needed = fleet.file(&job, "shared", 10 * DAY);
-    fleet.checkpoint(&job, 700, &[&needed], MINUTE);
-    let (place, simulator) = fleet.on_s3();
-    before(&simulator, get_in("no-subdir/chk-7"), move |nth, tree| {
-        if nth <= 4 {
-            tree.remove_under("no-subdir/chk-7");
-            tree.add_bytes(
-                format!("no-subdir/chk-70{nth}/_metadata"),
-                naming(&[&needed]).encode(),
-                MINUTE,
-            );
-        }
-    });
-    place.orphans(&["--complete"]).lists(0, &[&orphan]);
+    fleet.checkpoint(&job, 70, &[&needed], MINUTE);
+    for flags in [&[][..], &["--complete"]] {
+        let (place, simulator) = fleet.on_s3();
+        let metadata = naming(&[&needed]).encode();
+        before(&simulator, get_in("no-subdir/chk-7"), move |nth, tree| {
+            if nth <= 4 {
+                tree.remove_under("no-subdir/chk-7");
+                tree.add_bytes(format!("no-subdir/chk-7{nth}/_metadata"), metadata.clone(), MINUTE);
+            }
+        });
+        assert_eq!(place.reasons(flags)["named"], 2);
+    }
 }
 
 #[test]
@@ -266,9 +280,14 @@ fn a_checkpoint_that_is_subsumed_after_it_was_read_is_not_counted() {
     let mut fleet = Fleet::new();
     let Running { job, live, .. } = fleet.running();
     let (place, simulator) = fleet.on_s3();
-    before(&simulator, any_list, move |nth, tree| roll_over(tree, &job, 99 + nth, &[&live]));
-    assert_eq!(place.scan(&["--complete"])["jobs"][0]["checkpoints"], 1);
-    assert_eq!(simulator.take_counts().gets, 2);
+    before(&simulator, any_list, move |nth, tree| {
+        if nth == 2 {
+            roll_over(tree, &job, 100, &[&live]);
+            tree.add_bytes(format!("{job}/chk-101/_metadata"), naming(&[&live]).encode(), MINUTE);
+        }
+    });
+    assert_eq!(place.scan(&["--complete"])["jobs"][0]["checkpoints"], 2);
+    assert_eq!(simulator.take_counts().gets, 3);
 }
 
 #[test]
@@ -289,9 +308,11 @@ fn a_quiet_tree_costs_one_more_listing_with_complete_and_no_more_reads() {
     let mut fleet = Fleet::new();
     let (job, file) = fleet.abandoned();
     fleet.checkpoint(&job, 1, &[&file], 50 * DAY);
+    // It crashed amid its next checkpoint.
+    let aborted = fleet.file(&job, "chk-2", 50 * DAY);
     let (place, simulator) = fleet.on_s3();
-    for (flags, lists) in [(&[][..], 1), (&["--complete"], 2)] {
-        place.orphans(flags).lists(0, &[]);
+    for (flags, lists, orphans) in [(&[][..], 1, &[][..]), (&["--complete"], 2, &[&aborted])] {
+        place.orphans(flags).lists(0, orphans);
         let counts = simulator.take_counts();
         assert_eq!((counts.lists, counts.gets), (lists, 1));
     }
