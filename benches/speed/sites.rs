@@ -3,7 +3,8 @@
 use std::process::Command;
 use std::time::Duration;
 
-use chkscan_testkit::{Cluster, Generated, HdfsFolder, Settings, Simulator, generate, service};
+use chkscan_testkit::{Cluster, Generated, HdfsFolder, Settings, Simulator};
+use chkscan_testkit::{generate, generate_up_to, service};
 use tempfile::TempDir;
 
 use crate::Bench;
@@ -46,8 +47,7 @@ impl Site {
     /// Its state files are empty.
     pub(crate) fn hdfs(bench: &Bench<'_>, objects: usize) -> Self {
         let cluster = service("CHKSCAN_TEST_HDFS");
-        let mut generated = generate(bench.shape, objects, &cluster, bench.args.seed);
-        generated.tree.shrink_to(0);
+        let generated = generate_up_to(0, bench.shape, objects, &cluster, bench.args.seed);
         let folder = HdfsFolder::create(Cluster::Plain, &generated.tree);
         let mut site = Self::new(folder.uri.clone(), generated, scratch()).0;
         site.environment = folder.environment.clone();

@@ -22,9 +22,9 @@ pub(crate) const ODD: Suite = Suite {
 };
 
 fn tenfold(bench: &Bench<'_>) -> Vec<String> {
-    let [usual, large] = [(1, bench.args.runs), (10, 1)].map(|(times, runs)| {
+    let [usual, large] = [1, 10].map(|times| {
         let site = Site::s3(bench, times * bench.args.objects);
-        Usage::over(runs, || site.measure_scan())
+        Usage::over(bench.args.runs, || site.measure_scan())
     });
     vec![
         shown(usual.time),

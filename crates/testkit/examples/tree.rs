@@ -3,7 +3,8 @@
 use std::error::Error;
 use std::path::Path;
 
-use chkscan_testkit::{Cluster, HdfsFolder, Settings, Shape, Simulator, generate, sample};
+use chkscan_testkit::{Cluster, HdfsFolder, Settings, Shape, Simulator};
+use chkscan_testkit::{generate, generate_up_to, sample};
 
 const USAGE: &str = "usage: tree sample FOLDER | tree SHAPE OBJECTS FOLDER|--serve|--hdfs";
 
@@ -17,8 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 let tree = generate(shape, objects, Simulator::URI, 1).tree;
                 serve(&Simulator::start(tree, Settings::like_s3()));
             } else if *place == "--hdfs" {
-                let mut tree = generate(shape, objects, "hdfs://elsewhere", 1).tree;
-                tree.shrink_to(0);
+                let tree = generate_up_to(0, shape, objects, "hdfs://elsewhere", 1).tree;
                 println!("{}", HdfsFolder::create(Cluster::Plain, &tree).uri);
             } else {
                 let root = format!("file:{}", create(place)?);

@@ -1,5 +1,6 @@
 //! Large trees of running jobs, with a known answer.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -7,6 +8,7 @@ use bytes::Bytes;
 use crate::{DAY, Ids, MINUTE, Snapshot, Tree};
 
 const ORPHAN_PERCENT: usize = 40;
+const SIZES: Range<u64> = 1 << 10..64 << 20;
 const SMALLEST_JOB: usize = 12;
 /// So many take 500 MiB.
 const HUGE_HANDLES: usize = 4_230_000;
@@ -84,8 +86,19 @@ pub struct Generated {
 
 /// `recorded_root` is where the `_metadata` files say that the tree is.
 pub fn generate(shape: Shape, objects: usize, recorded_root: &str, seed: u64) -> Generated {
+    generate_up_to(u64::MAX, shape, objects, recorded_root, seed)
+}
+
+/// With no state file of over `largest` bytes, for stores that would have to hold them.
+pub fn generate_up_to(
+    largest: u64,
+    shape: Shape,
+    objects: usize,
+    recorded_root: &str,
+    seed: u64,
+) -> Generated {
     let made = Generated { tree: Tree::default(), orphans: Vec::new(), live: 0 };
-    let mut generator = Generator { shape, recorded_root, ids: Ids::new(seed), made };
+    let mut generator = Generator { shape, largest, recorded_root, ids: Ids::new(seed), made };
     let foreign = match shape {
         Shape::Mixed => objects / 10 * 9,
         Shape::Misleading => 1500.min(objects / 2),
@@ -101,6 +114,7 @@ pub fn generate(shape: Shape, objects: usize, recorded_root: &str, seed: u64) ->
 
 struct Generator<'a> {
     shape: Shape,
+    largest: u64,
     recorded_root: &'a str,
     ids: Ids,
     made: Generated,
@@ -113,13 +127,13 @@ impl Generator<'_> {
             Shape::Misleading => format!("checkpoints/-/00000{}", &id[5..]),
             _ => format!("checkpoints/lake/t{table}/day={day}/part-{:05}-{id}.parquet", nth % 500),
         };
-        self.made.tree.add(path, self.ids.0.u64(1 << 10..64 << 20), 9 * DAY);
+        self.made.tree.add(path, self.ids.0.u64(SIZES).min(self.largest), 9 * DAY);
     }
 
     /// Returns its path and size.
     fn add_state(&mut self, folder: &str, newest: Duration, oldest: Duration) -> (String, u64) {
         let random = &mut self.ids.0;
-        let size = random.u64(1 << 10..64 << 20);
+        let size = random.u64(SIZES).min(self.largest);
         let age = random.u128(newest.as_millis()..=oldest.as_millis()) as u64;
         let prefix = match self.shape {
             Shape::Entropy => String::from_iter((0..4).map(|_| random.alphanumeric())) + "/",
@@ -175,8 +189,9 @@ impl Generator<'_> {
             let later = checkpoints - 1 - nth;
             let (id, age) = (first_id + nth as u64, MINUTE + 5 * MINUTE * later as u32);
             let (folder, exclusive) = (format!("checkpoints/{job}/chk-{id}"), self.ids.uuid());
-            self.made.tree.add(format!("{folder}/{exclusive}"), 2048, age);
-            let mut files = vec![(exclusive, 2048), first.clone()];
+            let size = self.largest.min(2048);
+            self.made.tree.add(format!("{folder}/{exclusive}"), size, age);
+            let mut files = vec![(exclusive, size), first.clone()];
             for _ in 0..repeats {
                 files.extend_from_slice(&others[nth * replaced..others.len() - later * replaced]);
             }

@@ -20,7 +20,7 @@ use std::sync::LazyLock;
 use tokio::runtime::Runtime;
 
 pub use bucket::Bucket;
-pub use generator::{Generated, Shape, generate};
+pub use generator::{Generated, Shape, generate, generate_up_to};
 pub use hdfs::{Cluster, HdfsFolder};
 pub use ids::Ids;
 pub use sample::sample;
