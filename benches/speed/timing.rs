@@ -42,7 +42,8 @@ pub(crate) fn time(command: &mut Command) -> (Duration, String) {
     let program = command.get_program().display();
     let result =
         result.unwrap_or_else(|error| panic!("cannot run {program}; use scripts/bench: {error}"));
-    assert!(result.status.success(), "{command:?}: {}", String::from_utf8_lossy(&result.stderr));
+    let (args, stderr) = (Vec::from_iter(command.get_args()), &result.stderr);
+    assert!(result.status.success(), "{program} {args:?}: {}", String::from_utf8_lossy(stderr));
     (elapsed, std::fs::read_to_string(output.path()).unwrap())
 }
 
