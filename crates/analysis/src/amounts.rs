@@ -1,41 +1,18 @@
 //! Files and bytes, as every JSON document has them.
 
-use std::fmt;
-
 use chkscan_core::{Policy, Tally, Totals, Verdict};
-use chkscan_engine::text;
 use serde::{Serialize, Serializer};
-
-#[derive(Clone, Copy, Default, Serialize)]
-pub struct Amount {
-    pub files: u64,
-    pub bytes: u64,
-    pub raw_bytes: u64,
-}
-
-impl From<Tally> for Amount {
-    fn from(Tally { files, bytes, raw_bytes }: Tally) -> Self {
-        Self { files, bytes, raw_bytes }
-    }
-}
-
-impl fmt::Display for Amount {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { files, bytes, raw_bytes } = *self;
-        out.write_str(&text::amount(Tally { files, bytes, raw_bytes }))
-    }
-}
 
 /// One for each verdict.
 #[derive(Serialize)]
-pub struct Amounts(#[serde(serialize_with = "by_verdict")] [Amount; Verdict::ALL.len()]);
+pub struct Amounts(#[serde(serialize_with = "by_verdict")] [Tally; Verdict::ALL.len()]);
 
 impl Amounts {
     pub fn by_verdict(totals: &Totals, policy: &Policy) -> Self {
-        Self(Verdict::ALL.map(|verdict| totals.for_verdict(verdict, policy.complete).into()))
+        Self(Verdict::ALL.map(|verdict| totals.for_verdict(verdict, policy.complete)))
     }
 
-    pub fn of(&self, verdict: Verdict) -> Amount {
+    pub fn of(&self, verdict: Verdict) -> Tally {
         self.0[verdict as usize]
     }
 }

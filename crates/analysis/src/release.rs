@@ -32,13 +32,7 @@ impl Release {
     pub fn new(engine: &Engine, choice: &Choice<'_>, way: Way) -> Self {
         let (judgement, all) = (choice.judgement(), choice.all());
         let (mut unreleased, mut remarks) = (RoaringBitmap::new(), BTreeSet::new());
-        for root in judgement
-            .facts
-            .coverage
-            .roots()
-            .iter()
-            .filter(|it| !Scheme::of(it).is_some_and(Scheme::has_folders))
-        {
+        for root in judgement.facts.coverage.roots().iter().filter(|it| !path::has_folders(it)) {
             let folders = judgement.facts.tree.folders();
             let files = judgement.files_in(|at| folders[at].path().starts_with(root)) & &all;
             let (store, bucket) = (&engine.storage, shown(path::top(root)));

@@ -4,7 +4,7 @@ use chkscan_analysis::release::{Release, Way};
 use chkscan_core::Tally;
 use chkscan_engine::plan::{Agreement, Disposal, Event, Limits, Operation, Outcome, Plan, Spared};
 use chkscan_engine::text::{self, amount, count, printable, shell_word, shown};
-use chkscan_engine::{Engine, Purpose, Receipt, Request, Scope, Survey, Warning};
+use chkscan_engine::{Engine, Receipt, Scope, Source, Survey, Warning};
 use chkscan_render::savings;
 use chkscan_storage::Part;
 
@@ -48,12 +48,11 @@ pub(crate) fn run(args: ApplyArgs, tables: &Tables) -> Result<Done, Failure> {
             ));
         }
         let scope = Scope::of([Receipt::base_of(&file).to_vec()]);
-        let request = Request { purpose: Purpose::Apply, ..Request::new(scope) };
         let journal =
             args.yes.then(|| Journal::open(args.log.as_deref(), None, None)).transpose()?;
         return restore::run(
             &args,
-            Options::for_restore(places, engine, request),
+            Options::for_restore(places, engine, scope),
             Some(&file),
             journal,
         );
@@ -61,18 +60,19 @@ pub(crate) fn run(args: ApplyArgs, tables: &Tables) -> Result<Done, Failure> {
     let bytes = engine.storage.read_now(&file, Part::Whole { at_most: LARGEST_PLAN });
     let bytes = bytes.map_err(|error| unusable(&error))?;
     let plan = Plan::read(&bytes).map_err(|error| unusable(&error))?;
-    let request = plan.request().map_err(|error| unusable(&error))?;
+    let request =
+        plan.request().and_then(|it| Ok((it, plan.scope()?))).map_err(|error| unusable(&error))?;
     let options = Options::for_apply(&args, tables, places, engine, request)?;
     let open = || Journal::open(args.log.as_deref(), Some(&location), options.index.as_deref());
     let journal = args.yes.then(open).transpose()?;
-    match args.restore {
-        true => restore::run(
+    match options.request.source {
+        Source::Storage(scope) if args.restore => restore::run(
             &args,
-            Options::for_restore(options.places, options.engine, options.request),
+            Options::for_restore(options.places, options.engine, scope),
             None,
             journal,
         ),
-        false => remove(&args, tables, &plan, options, journal),
+        _ => remove(&args, tables, &plan, options, journal),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The request of `apply`: the plan's own, wherever today's settings are not stricter.
 
 use chkscan_core::JobState;
-use chkscan_engine::{Engine, Filter, IndexFile, Request, Root, RootKind, Scope, Source};
+use chkscan_engine::{Engine, Filter, IndexFile, Purpose, Request, Root, RootKind, Scope, Source};
 
 use super::roots::Roots;
 use super::{Options, Places, addresses, filter, index_path};
@@ -11,11 +11,10 @@ use crate::exit::Failure;
 
 impl Options {
     /// Only the roots count, so that no guard against deleting stands in the way of undoing that.
-    pub(crate) fn for_restore(places: Places, engine: Engine, request: Request) -> Self {
-        let Source::Storage(scope) = request.source else { unreachable!("a plan scans") };
+    pub(crate) fn for_restore(places: Places, engine: Engine, scope: Scope) -> Self {
         let roots = scope.roots.into_iter().map(|root| Root { kind: RootKind::Optional, ..root });
         let scope = Scope { roots: roots.collect(), clusters: Vec::new(), ..scope };
-        let request = Request { purpose: request.purpose, ..Request::new(scope) };
+        let request = Request { purpose: Purpose::Apply, ..Request::new(scope) };
         Self { places, engine, request, index: None }
     }
 
@@ -24,11 +23,9 @@ impl Options {
         tables: &Tables,
         places: Places,
         engine: Engine,
-        mut request: Request,
+        (mut request, mut scope): (Request, Scope),
     ) -> Result<Self, Failure> {
-        let Request { source: Source::Storage(scope), policy, .. } = &mut request else {
-            unreachable!("a plan scans")
-        };
+        let policy = &mut request.policy;
         let today = &args.stricter;
         policy.complete &= today.complete != Some(false);
         policy.grace = policy.grace.max(today.grace.unwrap_or_default());
@@ -55,6 +52,7 @@ impl Options {
         scope.clusters = addresses(scope.clusters.iter().chain(&today.flink_rest))?;
         let index = args.index.as_deref().map(|given| index_path(given, &places)).transpose()?;
         scope.index = index.clone().map(|path| IndexFile { path, may_replace: false });
+        request.source = Source::Storage(scope);
         let narrowed = filter(&today.filter, tables);
         request.filter =
             Filter { states: in_both(&request.filter.states, &narrowed.states), ..narrowed };

@@ -1,5 +1,9 @@
 //! The names that Flink gives to its folders and files.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::name::Name;
 use crate::path;
 
@@ -75,6 +79,12 @@ impl Area {
 
 fn is_hex(text: &[u8]) -> bool {
     text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+/// Whether `path` is or lies in a [`TRASH`] folder.
+pub fn is_in_trash(path: &[u8]) -> bool {
+    static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(TRASH));
+    FINDER.find_iter(path).any(|at| path[..at].ends_with(b"/"))
 }
 
 /// 32 hex digits in lower case.

@@ -45,7 +45,8 @@ pub use references::{
 };
 pub use safety::{
     Doubt, DropRule, Dropped, EmptyRoot, Judgement, NoProof, OutsideJob, PlanHistory, Policy,
-    Refusal, Retention, Rules, StartingJob, Tier, UnreadJob, Waivers, judge, starting_on_clusters,
+    Refusal, Retention, Rules, StartingJob, Tier, UnreadJob, Waivers, combine_answers, judge,
+    starting_on_clusters,
 };
 pub use tally::{Tally, Totals};
 pub use time::Time;

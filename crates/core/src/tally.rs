@@ -7,7 +7,7 @@ use crate::tree::File;
 use crate::verdict::{Reason, Verdict};
 
 /// An amount of storage. Sums of bytes stop at the largest number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Tally {
     /// Each once, however many replicas it has.
     pub files: u64,

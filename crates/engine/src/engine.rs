@@ -74,7 +74,7 @@ impl Engine {
 
     /// The folders that a path or URI stands for, whether or not they exist.
     pub fn folders(&self, place: impl AsRef<[u8]>) -> Result<Vec<Vec<u8>>, Error> {
-        Ok(clusters::folders(&*self.storage, place.as_ref())?)
+        Ok(self.storage.folders(place.as_ref())?)
     }
 
     /// An index to answer from. Its scan must have asked `clusters`, and must cover `scope`.
@@ -93,18 +93,22 @@ impl Engine {
         let (facts, receipts, scope, earlier) = match &request.source {
             Source::Index(index) => (index.facts.clone(), Vec::new(), None, None),
             Source::Storage(scope) => {
-                let coverage = scope.coverage(request.policy.complete);
-                let refused = |refusal| Error::Refused(refusal, Vec::new());
-                request.policy.check(&coverage).map_err(refused)?;
+                request.policy.check(&scope.coverage(request.policy.complete))?;
                 let earlier = Earlier::read(&*self.storage, scope, purpose)?;
-                let (facts, receipts) =
-                    self.scan(scope, request, earlier.index(), &mut warnings)?;
+                // Another release may have read the same bytes differently.
+                let usable = earlier.index().filter(|it| it.release == RELEASE);
+                let (mut facts, receipts) =
+                    self.scan(scope, request, usable.map(|it| &it.facts), &mut warnings)?;
+                if let Some(Index { facts: old, .. }) = earlier.index() {
+                    facts.remember_names(old);
+                    facts.emptied_roots = emptied_roots(old, &facts, &request.policy);
+                }
                 (Arc::new(facts), receipts, Some(scope), Some(earlier))
             }
         };
         let mut policy = request.policy.clone();
         policy.protected.extend(protected(request, &facts, &mut warnings)?);
-        let mut judgement = judged(facts, &policy)?;
+        let mut judgement = judge(facts, &policy)?;
         // An earlier run of the same plan may have left none.
         if purpose != Purpose::Apply {
             check_for_flink_data(&judgement, &mut warnings)?;
@@ -148,7 +152,7 @@ impl Engine {
         &self,
         scope: &Scope,
         request: &Request,
-        earlier: Option<&Index>,
+        earlier: Option<&Arc<Facts>>,
         warnings: &mut Vec<Warning>,
     ) -> Result<(Facts, Vec<Receipt>), Error> {
         let (policy, purpose) = (&request.policy, request.purpose);
@@ -160,8 +164,7 @@ impl Engine {
             coverage,
             clock_leads: scope.clock_leads.clone(),
             second_look: policy.complete || purpose == Purpose::Verify,
-            // Another release may have read the same bytes differently.
-            earlier: earlier.filter(|it| it.release == RELEASE).map(|it| it.facts.clone()),
+            earlier: earlier.cloned(),
             stamps: match purpose {
                 _ if !writes_index => Stamps::Unused,
                 Purpose::Verify => Stamps::Recorded,
@@ -178,7 +181,7 @@ impl Engine {
         }
         if !scope.clusters.is_empty() {
             let now = clusters::ask(&*self.clusters, &scope.clusters, &**storage)?;
-            let mut jobs = clusters::combine(reported, now);
+            let mut jobs = chkscan_core::combine_answers(reported, now);
             let folders =
                 jobs.iter_mut().flat_map(|it| [&mut it.latest, &mut it.restored]).flatten();
             folders.for_each(|folder| *folder = policy.mounted(folder));
@@ -196,10 +199,6 @@ impl Engine {
             scan::read_trash(storage.clone(), trash, with_trashed, &is_kept, &mut facts, warnings);
         if matches!(purpose, Purpose::Verify | Purpose::Report) {
             scan::look_in_trash_above(storage.clone(), &mut facts);
-        }
-        if let Some(Index { facts: old, .. }) = earlier {
-            facts.remember_names(old);
-            facts.emptied_roots = emptied_roots(old, &facts, policy);
         }
         let since = |(now, before): (Requests, Requests)| Requests {
             lists: now.lists - before.lists,
@@ -253,11 +252,6 @@ impl Engine {
         };
         coverage.tops().into_iter().filter_map(of).collect()
     }
-}
-
-pub(crate) fn judged(facts: Arc<Facts>, policy: &Policy) -> Result<Judgement, Error> {
-    let roots = facts.coverage.roots().to_vec();
-    judge(facts, policy).map_err(|refusal| Error::Refused(refusal, roots))
 }
 
 /// A mistyped prefix must not pass for an empty one, because its checkpoints would go unread.

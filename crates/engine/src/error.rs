@@ -16,9 +16,9 @@ pub enum Error {
     /// A cluster did not answer.
     #[error(transparent)]
     Cluster(#[from] chkscan_flink_rest::Error),
-    /// The scan of these roots shows that `--complete` is false, or cannot tell.
-    #[error("--complete is refused{}", explain(.0, None).0)]
-    Refused(Refusal, Vec<Vec<u8>>),
+    /// The scan shows that `--complete` is false, or cannot tell.
+    #[error("--complete is refused{}", explain(.0).0)]
+    Refused(Refusal),
     /// A root may not be listed.
     #[error("cannot scan {}: permission denied; run as a user who may read it", shown(.0))]
     RootDenied(Vec<u8>),
@@ -59,11 +59,17 @@ pub enum Error {
     Log(std::io::Error),
 }
 
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
 impl Error {
     /// Further lines, with details and next steps.
     pub fn details(&self) -> Vec<String> {
         match self {
-            Self::Refused(refusal, roots) => explain(refusal, Some(roots)).1,
+            Self::Refused(refusal) => explain(refusal).1,
             Self::NoFlinkData(_, warnings) => {
                 warnings.iter().map(|it| format!("warning: {it}")).collect()
             }
@@ -72,7 +78,7 @@ impl Error {
     }
 }
 
-fn explain(refusal: &Refusal, roots: Option<&Vec<Vec<u8>>>) -> (String, Vec<String>) {
+fn explain(refusal: &Refusal) -> (String, Vec<String>) {
     let if_empty = |root| {
         vec![format!("If it is meant to be empty, add: --accept-unreadable {}", shell_word(root))]
     };
@@ -125,10 +131,9 @@ fn explain(refusal: &Refusal, roots: Option<&Vec<Vec<u8>>>) -> (String, Vec<Stri
         }
         Refusal::Unread(doubts) => {
             // A root would be accepted as empty, so a job that is one goes by what went unread.
-            let is_root = |folder| roots.is_some_and(|roots| roots.contains(folder));
-            let names =
-                doubts.iter().map(|it| if is_root(&it.folder) { &it.path } else { &it.folder });
-            let names = std::collections::BTreeSet::from_iter(names);
+            let names = std::collections::BTreeSet::from_iter(
+                doubts.iter().map(|it| if it.is_root { &it.path } else { &it.folder }),
+            );
             let described = doubts.iter().map(|it| Warning::Unsure(it.clone()).to_string());
             let mut lines = Vec::from_iter(described.take(DOUBTS_SHOWN));
             lines.push(

@@ -3,6 +3,8 @@
 
 use std::borrow::Cow;
 
+use crate::Scheme;
+
 /// The folder, and the final name in it.
 pub fn split(path: &[u8]) -> (&[u8], &[u8]) {
     path.split_at(memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1))
@@ -39,6 +41,11 @@ pub fn top(path: &[u8]) -> &[u8] {
 /// The bucket, the container with its account, or the NameNode. Empty for a local path.
 pub fn authority(path: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(top(path).split(|&byte| byte == b'/').nth(2).unwrap_or_default())
+}
+
+/// Whether a folder can exist with nothing in it on the store of `path`. A bucket has only keys.
+pub fn has_folders(path: &[u8]) -> bool {
+    matches!(Scheme::of(path), Some(Scheme::Local | Scheme::Hdfs))
 }
 
 /// With a final `/`.

@@ -32,11 +32,6 @@ impl Scheme {
         Self::of(path) == Some(self)
     }
 
-    /// Whether a folder can exist with nothing in it. A bucket has only keys.
-    pub fn has_folders(self) -> bool {
-        matches!(self, Self::Local | Self::Hdfs)
-    }
-
     /// Whether a listing can show a file as shorter or longer than it is while it is still open.
     pub fn hides_length_of_open_files(self) -> bool {
         self == Self::Hdfs

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use chkscan_analysis::SCHEMA_VERSION;
-use chkscan_analysis::amounts::{Amount, Amounts};
+use chkscan_analysis::amounts::Amounts;
 use chkscan_analysis::summary::{Row, Summary};
 use chkscan_core::{Reason, Tally, path};
 use chkscan_engine::text;
@@ -22,8 +22,8 @@ struct Document<'a> {
     grace_seconds: u64,
     idle_seconds: u64,
     totals: Amounts,
-    trash: Amount,
-    reasons: BTreeMap<&'static str, Amount>,
+    trash: Tally,
+    reasons: BTreeMap<&'static str, Tally>,
     unsure: Vec<Unsure<'a>>,
     jobs: Vec<Job<'a>>,
 }
@@ -78,8 +78,8 @@ pub fn write(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
         grace_seconds: policy.grace.as_secs(),
         idle_seconds: policy.idle.as_secs(),
         totals: Amounts::by_verdict(&summary.totals, policy),
-        trash: summary.facts.trash.size.into(),
-        reasons: reasons.into_iter().map(|(name, tally)| (name, tally.into())).collect(),
+        trash: summary.facts.trash.size,
+        reasons,
         unsure: unsure.collect(),
         jobs: summary.rows.iter().map(|row| job(summary, row)).collect(),
     };

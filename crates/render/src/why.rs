@@ -75,8 +75,8 @@ fn write_folder(folder: &Folder, out: &mut dyn Write) -> io::Result<()> {
         "  in its folder   {}",
         if inside.is_empty() { "nothing".into() } else { inside.join(", ") }
     )?;
-    writeln!(out, "  it needs        {}", folder.needs)?;
-    writeln!(out, "  only it holds   {}", folder.exclusive)?;
+    writeln!(out, "  it needs        {}", text::amount(folder.needs))?;
+    writeln!(out, "  only it holds   {}", text::amount(folder.exclusive))?;
     write_links(&folder.depends_on, "It depends on no other job.", "It depends on files in:", out)?;
     let nobody = "No other checkpoint in the scan needs files in its folder.";
     write_links(&folder.needed_by, nobody, "Files in its folder are needed by:", out)
@@ -84,7 +84,7 @@ fn write_folder(folder: &Folder, out: &mut dyn Write) -> io::Result<()> {
 
 fn write_links(links: &[Link], none: &str, heading: &str, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", if links.is_empty() { none } else { heading })?;
-    links
-        .iter()
-        .try_for_each(|link| writeln!(out, "  {}  {}", printable(&link.folder), link.amount))
+    links.iter().try_for_each(|link| {
+        writeln!(out, "  {}  {}", printable(&link.folder), text::amount(link.amount))
+    })
 }

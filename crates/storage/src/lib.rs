@@ -28,5 +28,5 @@ pub use router::{Storage, locate};
 pub use skip::Skip;
 pub use store::{
     Doomed, Entry, EntryKind, Fate, KEYS_PER_LANDMARK, Known, Listing, OnRead, Part, Removed,
-    Results, Sink, Store,
+    Results, Sink, Store, real_clock_lead,
 };

@@ -158,7 +158,7 @@ impl Store for Storage {
             Ok(store) => store.relocate(files, from, to),
             Err(error) => return vec![Err(error); files.len()],
         };
-        if Scheme::of(to).is_some_and(Scheme::has_folders) {
+        if path::has_folders(to) {
             return results;
         }
         let is_copied = |result: &Result<_, _>| matches!(result, Ok(Removed::Done));

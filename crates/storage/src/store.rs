@@ -31,6 +31,11 @@ pub trait Store: Send + Sync {
         Ok(vec![Location::parse(text)?])
     }
 
+    /// The folders that a path or URI stands for, whether or not they exist.
+    fn folders(&self, text: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
+        self.locate(text)?.iter().map(|location| Ok(location.folder()?)).collect()
+    }
+
     /// What the bucket `top` says of its settings, and of what its listings hide under the roots.
     /// `None` for a store that has no such questions.
     fn describe_bucket(&self, _top: &[u8], _coverage: &Coverage) -> Option<Bucket> {
@@ -159,6 +164,11 @@ impl Part {
             Self::Slice { start, len } => Ok(start.min(size)..start.saturating_add(len).min(size)),
         }
     }
+}
+
+/// `lead` in milliseconds, or 0 if it is so small that the rounding of a store's dates explains it.
+pub fn real_clock_lead(lead: i64) -> i64 {
+    if lead.abs() < 3000 { 0 } else { lead }
 }
 
 /// How the name of a file starts until it is whole.

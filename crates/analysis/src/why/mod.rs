@@ -8,7 +8,7 @@ use roaring::RoaringBitmap;
 use serde::Serialize;
 
 use crate::SCHEMA_VERSION;
-use crate::amounts::{Amount, Amounts};
+use crate::amounts::Amounts;
 use crate::holdings::Holding;
 
 pub use subject::Subject;
@@ -53,8 +53,8 @@ pub struct Folder {
     pub checkpoints: Vec<String>,
     /// Of the files in the folder.
     pub totals: Amounts,
-    pub needs: Amount,
-    pub exclusive: Amount,
+    pub needs: Tally,
+    pub exclusive: Tally,
     pub depends_on: Vec<Link>,
     pub needed_by: Vec<Link>,
 }
@@ -63,7 +63,7 @@ pub struct Folder {
 pub struct Link {
     pub folder: String,
     #[serde(flatten)]
-    pub amount: Amount,
+    pub amount: Tally,
 }
 
 fn owned(path: &[u8]) -> String {
@@ -217,7 +217,7 @@ fn folder(judgement: &Judgement, job: JobId, only: Option<&Checkpoint>) -> Folde
         Some(only) => tree.folders_under(&only.folder).iter().flat_map(|it| it.ids()).collect(),
         None => judgement.files_of(job),
     };
-    let link = |folder: &[u8], tally: Tally| Link { folder: owned(folder), amount: tally.into() };
+    let link = |folder: &[u8], tally: Tally| Link { folder: owned(folder), amount: tally };
     let others = (0..jobs.len()).flat_map(|other| {
         judgement.checkpoints_of(other).filter(move |it| other != job || !is_meant(it))
     });
@@ -232,8 +232,8 @@ fn folder(judgement: &Judgement, job: JobId, only: Option<&Checkpoint>) -> Folde
         state: jobs[job].state().name(),
         checkpoints: checkpoints.iter().map(|it| owned(&it.folder)).collect(),
         totals: Amounts::by_verdict(&judgement.totals_of(&inside), &judgement.policy),
-        needs: holding.full.into(),
-        exclusive: holding.exclusive.into(),
+        needs: holding.full,
+        exclusive: holding.exclusive,
         depends_on: holding
             .borrowed
             .iter()

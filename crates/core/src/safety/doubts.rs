@@ -13,6 +13,8 @@ pub struct Doubt {
     pub job: Option<JobId>,
     /// The job's folder, or else the folder that might be one.
     pub folder: Vec<u8>,
+    /// Whether `folder` is one of the roots.
+    pub is_root: bool,
     /// What was not read: `folder`, or something in it.
     pub path: Vec<u8>,
     /// In words.
@@ -29,6 +31,7 @@ pub(super) fn collect(facts: &Facts, jobs: &mut Jobs) -> Vec<Doubt> {
     let partly_listed = partial.map(|(id, job)| Doubt {
         job: Some(id),
         folder: job.folder.clone(),
+        is_root: facts.coverage.roots().contains(&job.folder),
         path: job.folder.clone(),
         cause: "the roots and excludes cover only a part of this job's folder".into(),
         hides_references: false,
@@ -37,6 +40,7 @@ pub(super) fn collect(facts: &Facts, jobs: &mut Jobs) -> Vec<Doubt> {
         Some(Doubt {
             job: Some(id),
             folder: job.folder.clone(),
+            is_root: facts.coverage.roots().contains(&job.folder),
             path: facts.tree.path_of(job.misdated?),
             cause:
                 "it is dated in the future; check this machine's clock, or correct the file's time"
@@ -76,9 +80,11 @@ fn from_problem(problem: &Problem, facts: &Facts, jobs: &Jobs) -> Option<Doubt> 
             (format!("{}, and the job has no newer checkpoint", problem.trouble.cause()), false)
         }
     };
+    let folder = job.map_or(layout::job_of_metadata(folder), |id| &jobs[id].folder).to_vec();
     Some(Doubt {
         job,
-        folder: job.map_or(layout::job_of_metadata(folder), |id| &jobs[id].folder).to_vec(),
+        is_root: facts.coverage.roots().contains(&folder),
+        folder,
         path: problem.path.clone(),
         cause,
         hides_references,

@@ -8,13 +8,14 @@
 //! 3. `proofs.rs` says whose word makes a file an orphan, and `refusals.rs` when the user's word
 //!    cannot be believed.
 //! 4. `liveness.rs` says whether a job is running, stopped or idle, and `doubts.rs` whether the scan
-//!    has read all of it.
+//!    has read all of it. `answers.rs` says what the clusters' answers show.
 //! 5. `policy.rs`, `protection.rs` and `waivers.rs` hold what the user decides.
 //! 6. `retention/` drops the checkpoints of idle jobs, unless `starting.rs` finds a job that may
 //!    have been restored from one. `health.rs` says which checkpoints count as restoring.
 //!
 //! `judgement.rs` applies the steps to every file, and adds up the result.
 
+mod answers;
 mod decision;
 mod doubts;
 mod health;
@@ -29,6 +30,7 @@ mod retention;
 mod starting;
 mod waivers;
 
+pub use answers::combine_answers;
 pub use doubts::Doubt;
 pub use judgement::{Judgement, judge};
 pub use policy::{Policy, starting_on_clusters};

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use roaring::RoaringBitmap;
 
 use super::choice::{Choice, FREED, starting_jobs};
-use super::file::{Entry, Plan};
+use super::file::{Plan, PlanEntry};
 use super::rules::RetentionRules;
 use crate::engine::{Engine, Survey};
 use crate::error::Error;
@@ -27,7 +27,7 @@ pub struct Agreement<'a> {
     /// What can go now. Its warnings name the jobs that are starting.
     pub choice: Choice<'a>,
     /// The other entries of the plan.
-    pub spared: Vec<(Spared, &'a Entry<'a>)>,
+    pub spared: Vec<(Spared, &'a PlanEntry<'a>)>,
     pub(super) plan: &'a Plan<'a>,
     /// The planned files that only the plan's checkpoints named.
     pub(super) freed: RoaringBitmap,
@@ -44,7 +44,7 @@ impl<'a> Agreement<'a> {
     ) -> Result<Self, Error> {
         let judgement = &survey.selection.judgement;
         let tree = &judgement.facts.tree;
-        let find = |entry: &Entry<'_>| {
+        let find = |entry: &PlanEntry<'_>| {
             let id = tree.find(entry.path.as_bytes()).ok_or(Spared::Gone)?;
             let file = tree.file(id).1;
             ((file.size, file.modified) == (entry.size, entry.mtime))

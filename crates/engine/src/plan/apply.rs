@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chkscan_core::{FileId, JobState, Reason, Scheme, Time, Tree, Verdict, layout, path};
-use chkscan_index::{History, Index, RELEASE};
 use chkscan_storage::{Doomed, Fate, Removed};
 use roaring::RoaringBitmap;
 
@@ -12,10 +11,10 @@ use super::agreement::Agreement;
 use super::budget;
 use super::choice::starting_jobs;
 use super::operation::{Action, Operation, event};
-use crate::engine::{Engine, Survey, judged};
+use crate::engine::{Engine, Survey};
 use crate::error::Error;
 use crate::request::{Purpose, Request};
-use crate::trash::receipt::{self, Item, Kind, Receipt, has_folders, own_file};
+use crate::trash::receipt::{self, Item, Kind, Receipt, own_file};
 use crate::warning::Warning;
 
 /// Where the files go.
@@ -129,15 +128,8 @@ impl Operation<'_> {
     fn receipts_for(&mut self, kind: Kind, files: &RoaringBitmap, survey: &Survey) -> Vec<Receipt> {
         let facts = &survey.selection.judgement.facts;
         let of_root = |root: &Vec<u8>| {
-            let item = |file: Doomed| Item {
-                // A plan holds only paths that are text.
-                path: String::from_utf8_lossy(&file.path[root.len()..]).into(),
-                size: file.size,
-                mtime: Time(file.modified.unwrap_or_default()),
-            };
-            let items = Vec::from_iter(
-                doomed(&facts.tree, &below(&facts.tree, root, files)).into_iter().map(item),
-            );
+            let files = doomed(&facts.tree, &below(&facts.tree, root, files));
+            let items = Vec::from_iter(files.iter().map(|file| Item::of(file, root)));
             let (now, id) = self.new_id(root, &survey.receipts);
             (!items.is_empty()).then(|| Receipt::new(kind, root, &id, now, items))
         };
@@ -247,15 +239,13 @@ fn restored_meanwhile(
 ) -> Result<RoaringBitmap, Error> {
     let (survey, before) = (agreement.choice.survey, agreement.choice.judgement());
     let Some(scope) = survey.scope.as_ref().filter(|_| !freed.is_empty()) else { return Ok(freed) };
-    let (facts, release, history) = (before.facts.clone(), RELEASE.into(), History::default());
-    let earlier = Index { facts, subject: Vec::new(), release, history };
     let request = Request {
         policy: before.policy.clone(),
         purpose: Purpose::Apply,
         ..Request::new(scope.clone())
     };
-    let (facts, _) = engine.scan(scope, &request, Some(&earlier), &mut Vec::new())?;
-    let now = judged(facts.into(), &before.policy)?;
+    let (facts, _) = engine.scan(scope, &request, Some(&before.facts), &mut Vec::new())?;
+    let now = chkscan_core::judge(facts.into(), &before.policy)?;
     let mut starting = starting_jobs(engine, &now, true, Some(&agreement.plan.history()));
     // With a short `--idle`, a job whose checkpoints were just dropped looks like one that starts.
     starting.retain(|job| {
@@ -291,7 +281,7 @@ fn emptied_folders<'a>(agreement: &Agreement<'a>, gone: &RoaringBitmap) -> Vec<&
         jobs.chain(dropped).filter(&is_empty).flat_map(|folder| tree.folders_under(folder));
     // A bucket has no folders, only markers for some. Azure can have both.
     let exists = |it: &&chkscan_core::Folder| {
-        has_folders(it.path())
+        path::has_folders(it.path())
             || Scheme::Azure.holds(it.path())
             || it.files().any(|(_, file)| file.is_folder_marker())
     };

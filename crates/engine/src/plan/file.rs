@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::choice::Choice;
 use super::error::{PlanError as Error, VERSION};
-use super::options::{Options, texts};
-use crate::request::{Request, Source};
+use super::options::{PlanOptions, texts};
+use crate::request::{Request, Scope};
 use crate::text::rfc_3339;
 
 const FORMAT: &str = "chkscan-plan";
@@ -26,7 +26,7 @@ pub struct Plan<'a> {
     #[serde(with = "rfc_3339")]
     pub scanned: Time,
     roots: Vec<String>,
-    options: Options,
+    options: PlanOptions,
     #[serde(skip)]
     pub(super) retention: Retention,
     /// Those that lose files.
@@ -35,16 +35,16 @@ pub struct Plan<'a> {
     jobs_without_checkpoint: BTreeSet<String>,
     /// The `_metadata` files, which go first.
     #[serde(borrow, skip_serializing)]
-    pub checkpoints: Vec<Entry<'a>>,
+    pub checkpoints: Vec<PlanEntry<'a>>,
     /// The other files.
     #[serde(borrow, skip_serializing)]
-    pub files: Vec<Entry<'a>>,
+    pub files: Vec<PlanEntry<'a>>,
 }
 
 /// One file of a plan.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Entry<'a> {
+pub struct PlanEntry<'a> {
     /// In its full spelling.
     #[serde(borrow)]
     pub path: Cow<'a, str>,
@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
             let (path, file) = (tree.path_of(id), tree.file(id).1);
             let path =
                 String::from_utf8(path).map_err(|error| Error::NotText(error.into_bytes()))?.into();
-            Ok(Entry {
+            Ok(PlanEntry {
                 path,
                 size: file.size,
                 mtime: file.modified,
@@ -87,7 +87,7 @@ impl<'a> Plan<'a> {
             version: VERSION,
             scanned: facts.started,
             roots: texts(facts.coverage.roots())?,
-            options: Options::of(choice)?,
+            options: PlanOptions::of(choice)?,
             retention: choice.retention.clone(),
             jobs: texts(losing.into_iter().map(|id| &judgement.jobs()[id].folder))?,
             jobs_without_checkpoint: without_checkpoint
@@ -142,8 +142,7 @@ impl<'a> Plan<'a> {
         })?;
         check(&plan.format, plan.version)?;
         plan.retention = plan.options.retention()?;
-        let Source::Storage(scope) = plan.request()?.source else { unreachable!("a plan scans") };
-        let coverage = scope.coverage(true);
+        let coverage = plan.scope()?.coverage(true);
         let is_inside = |path: &str| {
             coverage.includes(path.as_bytes()) && !path.split('/').any(|name| name == "..")
         };
@@ -163,14 +162,19 @@ impl<'a> Plan<'a> {
     }
 
     /// The `_metadata` files, and then the others.
-    pub fn entries(&self) -> impl Iterator<Item = &Entry<'a>> {
+    pub fn entries(&self) -> impl Iterator<Item = &PlanEntry<'a>> {
         self.checkpoints.iter().chain(&self.files)
     }
 
     /// The survey that `apply` needs: of the plan's roots, by the plan's options. A caller may add
     /// roots, clusters and protected paths, which only keep more.
     pub fn request(&self) -> Result<Request, Error> {
-        self.options.request(&self.roots)
+        self.options.request(self.scope()?)
+    }
+
+    /// What [`Self::request`] scans.
+    pub fn scope(&self) -> Result<Scope, Error> {
+        self.options.scope(&self.roots)
     }
 
     /// The folders of the checkpoints that it drops.

@@ -22,6 +22,6 @@ pub use agreement::{Agreement, Spared};
 pub use apply::{Disposal, Limits};
 pub use choice::{Choice, Executor};
 pub use error::PlanError;
-pub use file::{Entry, Plan};
+pub use file::{Plan, PlanEntry};
 pub use operation::{Action, Event, Log, Operation, Outcome};
 pub use rules::RetentionRules;

@@ -16,7 +16,7 @@ use crate::selection::Filter;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Options {
+pub(super) struct PlanOptions {
     excludes: Vec<String>,
     /// The roots that were empty, or that the plan empties.
     pub(super) may_be_empty: Vec<String>,
@@ -58,7 +58,7 @@ struct RulesText {
     drop_after_seconds: Option<f64>,
 }
 
-impl Options {
+impl PlanOptions {
     pub(super) fn of(choice: &Choice<'_>) -> Result<Self, Error> {
         let (judgement, retention, all) = (choice.judgement(), &choice.retention, choice.all());
         let (facts, policy) = (&judgement.facts, &judgement.policy);
@@ -105,10 +105,12 @@ impl Options {
         })
     }
 
-    pub(super) fn request(&self, roots: &[String]) -> Result<Request, Error> {
+    pub(super) fn scope(&self, roots: &[String]) -> Result<Scope, Error> {
         let excludes = vec![Meant { typed: String::new(), folders: folders(&self.excludes)? }];
-        let scope =
-            Scope { excludes, clusters: self.flink_rest.clone(), ..Scope::of(folders(roots)?) };
+        Ok(Scope { excludes, clusters: self.flink_rest.clone(), ..Scope::of(folders(roots)?) })
+    }
+
+    pub(super) fn request(&self, scope: Scope) -> Result<Request, Error> {
         let mut waivers = Waivers {
             unread_jobs: bytes(&self.accept_unread).map(UnreadJob).collect(),
             empty_roots: folders(&self.may_be_empty)?.into_iter().map(EmptyRoot).collect(),

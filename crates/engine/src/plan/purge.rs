@@ -14,7 +14,7 @@ use super::restore::CLOCK_ALLOWANCE;
 use crate::engine::Survey;
 use crate::error::Error;
 use crate::text::shown;
-use crate::trash::receipt::{self, Item, Kind, Receipt, has_folders};
+use crate::trash::receipt::{self, Item, Kind, Receipt};
 use crate::warning::Warning;
 
 fn due(receipt: &Receipt, limits: Limits) -> Time {
@@ -117,7 +117,7 @@ impl Operation<'_> {
         let (tree, store) = (&survey.selection.judgement.facts.tree, self.store());
         let (base, holder) = (receipt.base().to_vec(), receipt.holder());
         self.locks.require(&base)?;
-        if let Some(folder) = receipt.quarantine.as_ref().filter(|_| has_folders(&holder))
+        if let Some(folder) = receipt.quarantine.as_ref().filter(|_| path::has_folders(&holder))
             && store.folder_time(&receipt::folder(folder.as_bytes())).is_none()
         {
             let cause = format!(
@@ -155,14 +155,14 @@ impl Operation<'_> {
         }
         receipt.save(self.store())?;
         let holder = receipt.holder();
-        if receipt.kind == Kind::Trashed && has_folders(&holder) {
+        if receipt.kind == Kind::Trashed && path::has_folders(&holder) {
             let parents =
                 BTreeSet::from_iter(struck.iter().map(|it| path::split(it.path.as_bytes()).0));
             let parents = Vec::from_iter(parents.into_iter().map(|it| [&holder, it].concat()));
-            let is_in_trash =
-                |folder: &&[u8]| memchr::memmem::find(folder, layout::TRASH.as_bytes()).is_some();
             let folders = BTreeSet::from_iter(
-                parents.iter().flat_map(|it| path::ancestors(it).take_while(is_in_trash)),
+                parents
+                    .iter()
+                    .flat_map(|it| path::ancestors(it).take_while(|it| layout::is_in_trash(it))),
             );
             // One that stays holds nothing that matters.
             folders.into_iter().rev().for_each(|folder| _ = self.store().remove_folder(folder));

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use chkscan_core::{Facts, Time, layout, path};
+use chkscan_core::{Facts, layout, path};
 use chkscan_storage::{Doomed, ErrorKind, Fate, Part, Removed};
 use foldhash::{HashMap, HashSet};
 
 use super::operation::{Action, Operation, moved};
 use crate::engine::Survey;
 use crate::error::Error;
-use crate::trash::receipt::{Item, Kind, Receipt, has_folders};
+use crate::trash::receipt::{Item, Kind, Receipt};
 
 /// If a restore is killed, a copy counts as one of its own when it is dated within this span.
 const LONGEST_RESTORE: Duration = Duration::from_hours(24);
@@ -30,11 +30,11 @@ impl Operation<'_> {
             Vec::from_iter(survey.trashed().rev().filter(|it| is_meant(it)).cloned());
         let mut back = HashMap::default();
         for receipt in &mut receipts {
-            self.move_back(survey, receipt, &mut back, |it| !it.is_metadata())?;
+            self.move_back(survey, receipt, &mut back, |_, it| !it.is_metadata())?;
         }
         if self.outcome.failed == 0 {
             for receipt in &mut receipts {
-                self.move_back(survey, receipt, &mut back, Item::is_metadata)?;
+                self.move_back(survey, receipt, &mut back, |_, it| it.is_metadata())?;
             }
         }
         let metadata = back.keys().map(|it| path::split(it)).filter(|it| it.1 == layout::METADATA);
@@ -50,15 +50,9 @@ impl Operation<'_> {
     ) -> Result<(), Error> {
         let (facts, mut back) = (&survey.selection.judgement.facts, HashMap::default());
         for receipt in receipts.iter_mut().filter(|it| it.kind == Kind::Trashed) {
-            let base = receipt.base().to_vec();
-            let is_meant = |item: &Item| {
-                let path = item.below(&base).path;
-                let is_same = |id| {
-                    (facts.tree.file(id).1.size, facts.tree.file(id).1.modified)
-                        == (item.size, item.mtime)
-                };
-                facts.trash.receipt_for(&path).is_some()
-                    || facts.tree.find(&path).is_some_and(is_same)
+            let is_meant = |receipt: &Receipt, item: &Item| {
+                facts.trash.receipt_for(&receipt.place_of(item)).is_some()
+                    || receipt.find(item, &facts.tree).is_some()
             };
             self.move_back(survey, receipt, &mut back, is_meant)?;
         }
@@ -76,7 +70,7 @@ impl Operation<'_> {
         survey: &Survey,
         receipt: &mut Receipt,
         back: &mut HashMap<Vec<u8>, u64>,
-        is_meant: impl Fn(&Item) -> bool,
+        is_meant: impl Fn(&Receipt, &Item) -> bool,
     ) -> Result<(), Error> {
         let Facts { tree, coverage, .. } = &*survey.selection.judgement.facts;
         let (store, base, holder) = (self.store(), receipt.base().to_vec(), receipt.holder());
@@ -84,7 +78,7 @@ impl Operation<'_> {
         let meant = receipt
             .files
             .iter()
-            .filter(|it| is_meant(it) && coverage.includes(&receipt.place_of(it)));
+            .filter(|it| is_meant(receipt, it) && coverage.includes(&receipt.place_of(it)));
         let is_in_place = |it: &&Item| {
             receipt.find(it, tree).is_some()
                 || !it.is_metadata() && back.get(&receipt.place_of(it)) == Some(&it.size)
@@ -96,7 +90,7 @@ impl Operation<'_> {
         self.locks.require(&base)?;
         let mut done = self.drop_copies(receipt, &in_place)?;
 
-        let is_copy = !receipt.as_versions && !has_folders(&base);
+        let is_copy = !receipt.as_versions && !path::has_folders(&base);
         // A copy would overwrite the `_metadata` that a job of the same id has written since the scan.
         let is_written = |path: &[u8]| {
             is_copy
@@ -157,16 +151,12 @@ impl Operation<'_> {
     /// judge the file also finds the note.
     fn receipts_of_times(&mut self, files: &[Doomed], survey: &Survey) -> Vec<Receipt> {
         let mut by_job: BTreeMap<&[u8], Vec<Item>> = BTreeMap::new();
-        for Doomed { path, size, modified } in files {
+        for file @ Doomed { path, .. } in files {
             let folder = path::split(path).0;
             let root = survey.selection.judgement.facts.coverage.root_of(path).unwrap_or(folder);
             let job =
                 layout::likely_job(folder).filter(|it| it.starts_with(root)).unwrap_or(folder);
-            let (path, mtime) = (
-                String::from_utf8_lossy(&path[job.len()..]).into(),
-                Time(modified.unwrap_or_default()),
-            );
-            by_job.entry(job).or_default().push(Item { path, size: *size, mtime });
+            by_job.entry(job).or_default().push(Item::of(file, job));
         }
         let Some(first) = files.first() else { return Vec::new() };
         let (now, id) = self.new_id(&first.path, &survey.receipts);

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use chkscan_core::{Facts, Folder, Name, RecordKind, Scheme, Trouble, layout, path};
+use chkscan_core::{Facts, Folder, Name, RecordKind, Trouble, layout, path};
 use chkscan_storage::{KEYS_PER_LANDMARK, Known};
 
 use super::reading::{Content, ListedFile, Names};
@@ -76,7 +76,7 @@ pub(super) fn folder<'a>(
 }
 
 pub(super) fn landmarks(earlier: &Facts) -> Arc<[Vec<u8>]> {
-    let has_keys = |root: &&Vec<u8>| !Scheme::of(root).is_some_and(Scheme::has_folders);
+    let has_keys = |root: &&Vec<u8>| !path::has_folders(root);
     let roots = earlier.coverage.roots().iter().filter(has_keys);
     let ids = roots.flat_map(|root| earlier.tree.folders_under(root)).flat_map(Folder::ids);
     let ids = ids.skip(KEYS_PER_LANDMARK - 1).step_by(KEYS_PER_LANDMARK);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use chkscan_core::{Class, Coverage, Facts, File, Name, NameTable, Problem, RecordKind, Time};
 use chkscan_core::{TreeBuilder, Trouble, Version, layout, path};
@@ -12,7 +12,6 @@ use chkscan_storage::{
 };
 use crossbeam_channel::Sender;
 use foldhash::HashSet;
-use memchr::memmem::Finder;
 
 use super::earlier::{self, Stamps};
 use super::fetcher::{Fetch, Fetcher, WHOLE};
@@ -34,21 +33,21 @@ pub(super) struct Shared {
     pub(super) progress: Arc<Progress>,
     /// A store may keep its sink for a moment after a pass, so these cannot simply be moved out.
     /// The lock is taken for writing only to do that.
-    pub(super) tables: RwLock<Tables>,
+    pub(super) tables: RwLock<ScanTables>,
 }
 
 #[derive(Default)]
-pub(super) struct Tables {
+pub(super) struct ScanTables {
     pub(super) tree: TreeBuilder,
     pub(super) names: NameTable,
 }
 
 impl Shared {
-    pub(super) fn tables(&self) -> RwLockReadGuard<'_, Tables> {
+    pub(super) fn tables(&self) -> RwLockReadGuard<'_, ScanTables> {
         self.tables.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn take_tables(&self) -> Tables {
+    pub(super) fn take_tables(&self) -> ScanTables {
         std::mem::take(&mut self.tables.write().unwrap_or_else(PoisonError::into_inner))
     }
 }
@@ -110,7 +109,7 @@ struct State {
 
 impl Sink for Pass {
     fn files(&self, folder: &[u8], entries: &[Entry<'_>]) {
-        if is_in_trash(folder) {
+        if layout::is_in_trash(folder) {
             let is_top = self.lists_everything && folder.ends_with(layout::TRASH.as_bytes());
             let paths = entries.iter().filter(|_| is_top).map(|it| [folder, it.name].concat());
             return self.state().findings.trash.extend(paths);
@@ -147,7 +146,7 @@ impl Sink for Pass {
     }
 
     fn denied(&self, folder: &[u8]) {
-        if is_in_trash(folder) {
+        if layout::is_in_trash(folder) {
             let is_top = self.lists_everything && folder.ends_with(layout::TRASH.as_bytes());
             return self.state().findings.trash.extend(is_top.then(|| folder.to_vec()));
         }
@@ -156,7 +155,7 @@ impl Sink for Pass {
 
     fn vanished(&self, path: &[u8]) {
         let (folder, name) = path::split(path);
-        if is_in_trash(folder) {
+        if layout::is_in_trash(folder) {
             return;
         }
         if name.is_empty() && layout::is_checkpoint_name(path::folder_name(folder))
@@ -170,7 +169,7 @@ impl Sink for Pass {
 
     fn wants_stamp(&self, folder: &[u8]) -> bool {
         self.lists_everything
-            && !is_in_trash(folder)
+            && !layout::is_in_trash(folder)
             && self.shared.stamps != Stamps::Unused
             && earlier::may_be_kept(folder)
             && self.shared.coverage.includes_all_of(folder)
@@ -187,11 +186,6 @@ impl Sink for Pass {
         self.shared.progress.files_listed.fetch_add(spared as u64, Relaxed);
         Some(known)
     }
-}
-
-fn is_in_trash(folder: &[u8]) -> bool {
-    static TRASH: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(layout::TRASH));
-    TRASH.find_iter(folder).any(|at| folder[..at].ends_with(b"/"))
 }
 
 fn file<'a>(entry: &Entry<'a>) -> File<'a> {

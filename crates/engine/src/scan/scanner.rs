@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use super::earlier::{self, Stamps};
 use super::fetcher::Fetcher;
 use super::linking;
-use super::pass::{self, PassResult, Shared, Tables};
+use super::pass::{self, PassResult, ScanTables, Shared};
 use super::progress::Progress;
 use super::reading::{Content, ListedFile};
 use super::series::Seen;
@@ -124,7 +124,7 @@ impl Scanner {
         let latest = Time(self.shared.store.now().0 + self.leads().max().unwrap_or(0));
         let Self { shared, started, found, .. } = self;
         let PassResult { readings, mut problems, mut links, mut trash, .. } = found;
-        let Tables { tree, names } = shared.take_tables();
+        let ScanTables { tree, names } = shared.take_tables();
         trash.retain(|path| receipt::is_worth_reading(path));
         trash.sort_unstable();
         // A root whose files are all in its trash is neither mistyped nor unmounted.

@@ -11,19 +11,17 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use chkscan_core::{Time, path};
-use chkscan_storage::Store;
+use chkscan_storage::{Store, real_clock_lead};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
 use super::locked;
-use super::receipt::{self, has_folders, own_file};
+use super::receipt::{self, own_file};
 use crate::error::Error;
 
 const RENEWED_EVERY: Duration = Duration::from_secs(30);
 /// After this long with no renewal, the lock's process on another machine counts as dead.
 const EXPIRES_AFTER: Duration = Duration::from_secs(180);
-/// A file system's dates can trail its clock a little.
-const LEAST_CLOCK_LEAD: i64 = 3000;
 
 /// The roots that this process may change. Dropping it releases them.
 pub(crate) struct Locks {
@@ -84,7 +82,7 @@ impl Locks {
 
         let mut others = super::list(store, prefix)?;
         let written = others.remove(&own).unwrap_or(now);
-        let lead = Some(written.0 - now.0).filter(|it| it.abs() >= LEAST_CLOCK_LEAD).unwrap_or(0);
+        let lead = real_clock_lead(written.0 - now.0);
         let least = self.clock_leads.entry(path::top(root).into()).or_insert(lead);
         *least = lead.min(*least);
         for (other, renewed) in others {
@@ -123,7 +121,7 @@ impl Drop for Locks {
         // A lock that stays expires by itself.
         for lock in locked(&self.held).iter() {
             let _ = self.store.remove(&[own_file(lock)]);
-            if has_folders(lock) {
+            if path::has_folders(lock) {
                 let _ = self.store.remove_folder(path::split(lock).0);
             }
         }

@@ -76,6 +76,12 @@ pub(crate) struct Item {
 }
 
 impl Item {
+    /// The reverse of [`Self::below`]. A plan holds only paths that are text.
+    pub(crate) fn of(file: &Doomed, folder: &[u8]) -> Self {
+        let path = String::from_utf8_lossy(&file.path[folder.len()..]).into();
+        Self { path, size: file.size, mtime: Time(file.modified.unwrap_or_default()) }
+    }
+
     pub(crate) fn is_metadata(&self) -> bool {
         path::split(self.path.as_bytes()).1 == layout::METADATA
     }
@@ -103,11 +109,7 @@ pub(crate) fn files_folder(base: &[u8]) -> Vec<u8> {
 
 /// A receipt, or a trash folder that could not be listed.
 pub(crate) fn is_worth_reading(path: &[u8]) -> bool {
-    Kind::of(path).is_some() || path.ends_with(layout::TRASH.as_bytes()) && has_folders(path)
-}
-
-pub(crate) fn has_folders(path: &[u8]) -> bool {
-    chkscan_core::Scheme::of(path).is_some_and(chkscan_core::Scheme::has_folders)
+    Kind::of(path).is_some() || path.ends_with(layout::TRASH.as_bytes()) && path::has_folders(path)
 }
 
 /// A file of chkscan's own.
@@ -169,7 +171,7 @@ impl Receipt {
         let folder = folder(self.base());
         if self.files.is_empty() {
             store.remove(&[own_file(&self.path)]).remove(0)?;
-            return if has_folders(&folder) {
+            return if path::has_folders(&folder) {
                 store.remove_folder(&folder).map(drop)
             } else {
                 Ok(())

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use chkscan_core::Time;
+use chkscan_core::layout::is_in_trash;
 use chkscan_storage::{
     Doomed, Error, ErrorKind, Listing, OnRead, Part, Removed, Results, Sink, Store,
 };
 
 use crate::stage::{Occurrence, Stage};
-use crate::trash::is_in_trash;
 
 /// It is on a store of its own, which no job writes to and which never fails.
 pub(crate) const INDEX: &[u8] = b"s3://indexes/fleet";

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use chkscan_core::{layout, path};
+use chkscan_core::path;
 use chkscan_storage::{Doomed, Entry, EntryKind, Error, Listing, Removed, Sink};
 use chkscan_testkit::model::{FileId, Medium};
 
@@ -18,10 +18,6 @@ pub(crate) struct Trash {
     pub(crate) held: BTreeMap<String, FileId>,
     /// In a bucket, a file that has come back is dated as its copy.
     copied: BTreeMap<FileId, i64>,
-}
-
-pub(crate) fn is_in_trash(path: &[u8]) -> bool {
-    text(path).contains(layout::TRASH)
 }
 
 impl Stage {

@@ -33,8 +33,6 @@ const SHORTEST_READ_TIMEOUT: Duration = Duration::from_secs(3);
 const USER_AGENT: &str = concat!("chkscan/", env!("CARGO_PKG_VERSION"));
 /// A page of the longest keys, all escaped, takes 4 MiB on S3 and 20 MiB on Azure.
 const MAX_PAGE_BYTES: u64 = 32 << 20;
-/// A date in whole seconds cannot show a smaller difference, in milliseconds.
-const LEAST_CLOCK_LEAD: i64 = 3000;
 const MAX_ERROR_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Client<S> {
@@ -298,8 +296,9 @@ impl<S: Service> Backend for Client<S> {
     }
 
     fn clock_lead(&self) -> Option<i64> {
-        let lead = Some(self.clock_lead.load(Relaxed)).filter(|&lead| lead != i64::MIN)?;
-        Some(if lead.abs() < LEAST_CLOCK_LEAD { 0 } else { lead })
+        Some(self.clock_lead.load(Relaxed))
+            .filter(|&lead| lead != i64::MIN)
+            .map(crate::real_clock_lead)
     }
 
     fn requests(&self) -> Option<(u64, u64)> {
