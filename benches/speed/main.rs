@@ -7,6 +7,7 @@ mod index;
 mod library;
 mod parsing;
 mod reports;
+mod retention;
 mod scans;
 mod sites;
 mod strain;
@@ -60,7 +61,7 @@ impl Bench<'_> {
 }
 
 /// `index` adds checkpoints to the tree on disk, so it comes after the others that use it.
-const SUITES: [Suite; 11] = [
+const SUITES: [Suite; 12] = [
     scans::S3,
     scans::DISK,
     scans::HDFS,
@@ -70,6 +71,7 @@ const SUITES: [Suite; 11] = [
     commands::SUITE,
     library::SUITE,
     reports::SUITE,
+    retention::SUITE,
     index::SUITE,
     apply::SUITE,
 ];

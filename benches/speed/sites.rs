@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chkscan_engine::text::count;
 use chkscan_testkit::{Cluster, Generated, HdfsFolder, ReportedJob, Settings, Simulator};
-use chkscan_testkit::{generate, generate_up_to, service};
+use chkscan_testkit::{generate, generate_up_to};
 use tempfile::TempDir;
 
 use crate::Bench;
@@ -41,9 +41,14 @@ impl Site {
     }
 
     pub(crate) fn disk(bench: &Bench<'_>, objects: usize) -> Self {
+        Self::on_disk(|root| generate(bench.shape, objects, root, bench.args.seed))
+    }
+
+    /// `generate` is given the root as Flink records it.
+    pub(crate) fn on_disk(generate: impl FnOnce(&str) -> Generated) -> Self {
         let scratch = scratch();
         let root = scratch.path().canonicalize().unwrap().join("tree").display().to_string();
-        let generated = generate(bench.shape, objects, &format!("file:{root}"), bench.args.seed);
+        let generated = generate(&format!("file:{root}"));
         generated.tree.write_to(root.as_ref()).unwrap();
         rustix::fs::sync();
         Self::new(root, generated, scratch).0
@@ -51,9 +56,9 @@ impl Site {
 
     /// Its state files are empty.
     pub(crate) fn hdfs(bench: &Bench<'_>, objects: usize) -> Self {
-        let cluster = service("CHKSCAN_TEST_HDFS");
-        let generated = generate_up_to(0, bench.shape, objects, &cluster, bench.args.seed);
-        let folder = HdfsFolder::create(Cluster::Plain, &generated.tree);
+        let folder = HdfsFolder::create(Cluster::Plain, &Default::default());
+        let generated = generate_up_to(0, bench.shape, objects, &folder.uri, bench.args.seed);
+        folder.add(&generated.tree);
         let mut site = Self::new(folder.uri.clone(), generated, scratch()).0;
         site.environment = folder.environment.clone();
         site.hdfs = Some(folder);

@@ -79,10 +79,11 @@ impl Journal {
             (timestamp(Time(jiff::Timestamp::now().as_millisecond())), Vec::new());
         for &Event { action, path, size, result } in events {
             let (intended, done) = match action {
-                Action::Delete => ("will-delete", "deleted"),
+                Action::Delete | Action::RemoveFolder => ("will-delete", "deleted"),
                 Action::Trash => ("will-trash", "trashed"),
                 Action::Restore => ("will-restore", "restored"),
                 Action::Purge => ("will-purge", "purged"),
+                Action::AbortUpload => ("will-abort", "aborted"),
             };
             let action = match result {
                 None => intended,
@@ -108,8 +109,13 @@ impl Journal {
             lines.extend_from_slice(b"}\n");
         }
         self.bar.inc(
-            events.iter().filter(|it| it.result.is_some() && it.action != Action::Purge).count()
-                as u64,
+            events
+                .iter()
+                .filter(|it| {
+                    it.result.is_some()
+                        && matches!(it.action, Action::Delete | Action::Trash | Action::Restore)
+                })
+                .count() as u64,
         );
         let mut log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
         log.write_all(&lines).and_then(|()| log.flush())

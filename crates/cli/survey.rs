@@ -40,7 +40,7 @@ pub(crate) fn run_for(
 fn is_about_jobs(warning: &Warning) -> bool {
     matches!(
         warning,
-        Warning::Unsure(_) | Warning::JobsWithoutCheckpoint(_) | Warning::CompleteUnchecked(_)
+        Warning::Unsure(_) | Warning::JobsWithoutCheckpoint(_) | Warning::CompleteUnchecked(..)
     )
 }
 

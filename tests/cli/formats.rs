@@ -54,7 +54,7 @@ fn a_plan_of_version_1_is_applied() {
         Place::simulated(&chkscan_testkit::sample("s3://bucket"), Settings::default());
     std::fs::write(place.scratch.path().join("plan.json"), corpus::fixture("formats/plan-1.json"))
         .unwrap();
-    place.run(&["apply", "plan.json"]).prints(1, "Already gone");
+    place.run(&["apply", "plan.json"]).prints(0, "Already gone");
 }
 
 #[test]

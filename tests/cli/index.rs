@@ -58,7 +58,9 @@ fn alone_it_gives_the_scans_answers_under_any_options_and_touches_no_storage() {
     simulator.take_counts();
 
     let run = place.run(&offline("scan", &["--complete", "--format", "json"]));
-    assert_eq!(run.says("s old").json(), scanned);
+    // Only the suggested commands differ.
+    let same = run.says("s old").stdout.replace("plan --index", "plan s3://bucket --index");
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&same).unwrap(), scanned);
     assert_eq!(flags.map(|flags| place.run(&offline("orphans", flags)).listed(0)), lists);
     place.run(&offline("verify", &[])).prints(1, "1 broken");
     let config = place.write("c.toml", "roots = ['s3://bucket']\nindex = 'i'");

@@ -1,6 +1,7 @@
 //! The binary, as a user runs it.
 
 mod access;
+mod applications;
 mod apply;
 mod audit;
 mod clocks;
@@ -16,6 +17,8 @@ mod flink_conf;
 mod formats;
 mod index;
 mod inspect;
+mod ladder;
+mod leftovers;
 mod limits;
 mod lists;
 mod manual;

@@ -196,7 +196,7 @@ fn savepoints_go_only_by_their_own_rules_and_count_per_job() {
         (&["--keep-last-savepoints", "2"], &[0]),
         (&["--keep-savepoints-within", "70d"], &[0]),
         (&["--drop-savepoints-older-than", "70d"], &[0, 3]),
-        (&["--drop-savepoints-older-than", "1d"], &[0, 1, 3]),
+        (&["--drop-savepoints-older-than", "1d"], &[0, 1, 2, 3]),
     ] {
         assert_eq!(
             planned(&place, flags),
@@ -294,7 +294,7 @@ fn one_jobs_snapshots_do_not_take_the_place_of_anothers() {
     }
     plan(&fleet.on_disk(), &["--complete", "--keep-last=1", "--keep-last-savepoints=1"])
         .prints(0, "nothing to delete")
-        .says("keep rules drop nothing in 1 folder that several jobs can share");
+        .prints(0, "several jobs can share their folder, so keep rules drop nothing there");
 }
 
 #[test]

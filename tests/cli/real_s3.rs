@@ -141,6 +141,47 @@ fn versions_uploads_and_lifecycle_rules_are_found() {
 
 #[test]
 #[ignore = "needs `scripts/test-services s3`"]
+fn the_uploads_and_markers_of_dead_jobs_are_removed() {
+    let mut fleet = Fleet::new();
+    let (dead, _) = fleet.abandoned();
+    let [alive, emptied] = [(); 2].map(|()| fleet.ids.job());
+    fleet.tree.add(format!("{emptied}/shared/"), 0, 90 * chkscan_testkit::DAY);
+    let place = on_minio(&fleet.tree);
+    let aws = |words: &[&str]| {
+        tool(
+            &place,
+            "aws",
+            &[&["s3api"], words, &["--bucket", &place.root[5..], "--output", "text"]].concat(),
+        )
+    };
+    let keys = [
+        format!("{dead}/chk-3/_metadata"),
+        format!("{alive}/shared/{}", fleet.ids.uuid()),
+        "sink/part-0-1".into(),
+    ];
+    keys.iter().for_each(|key| _ = aws(&["create-multipart-upload", "--key", key]));
+    let (_cluster, rest) =
+        chkscan_testkit::ReportedJob::serve(&[chkscan_testkit::ReportedJob::new(
+            &alive, "RUNNING",
+        )]);
+    let flags = ["--complete", "--drop-leftovers", "--grace=1s", &rest];
+    assert!(
+        !crate::plan::plan(&place, &flags).prints(0, "1 empty folder").stdout.contains("upload")
+    );
+
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    crate::plan::plan(&place, &[&flags[..], &["--idle=1s"]].concat())
+        .prints(0, "aborts 1 unfinished upload");
+    crate::apply::apply(&place, &["--skip-trash"])
+        .prints(0, "1 empty folder")
+        .prints(0, "uploads of 1 file");
+    let left = aws(&["list-multipart-uploads", "--query", "Uploads[].Key"]);
+    assert_eq!(keys.map(|key| left.contains(&key)), [false, true, true]);
+    assert!(!aws(&["list-objects-v2"]).contains(&emptied));
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
 fn each_consumer_removes_exactly_the_listed_files() {
     for format in ["s5cmd", "rclone", "aws"] {
         println!("{format}");
@@ -203,4 +244,12 @@ fn with_versioning_the_old_versions_are_the_trash_unless_they_expire_too_soon() 
         let versions = aws(&["list-object-versions", "--query", "Versions[].Key"]);
         assert_eq!(versions.contains("/shared/"), expires_soon, "{versions}");
     }
+}
+
+#[test]
+#[ignore = "needs `scripts/test-services s3`"]
+fn without_versioning_a_kill_loses_nothing() {
+    let mut fleet = Fleet::new();
+    crate::plan::Idle::add(&mut fleet, "");
+    crate::trash::kills(&on_minio(&fleet.tree));
 }

@@ -40,7 +40,14 @@ fn the_table_has_a_row_per_job_and_suggests_commands_that_work() {
     let run =
         place.run(&["scan", "--format", "table", "tree", "--grace=2d", "--all", place.rest()]);
     assert_eq!((run.code, run.stderr.as_str()), (0, ""));
-    let first: Vec<_> = run.stdout.lines().nth(3).unwrap().split_whitespace().collect();
+    let first: Vec<_> = run
+        .stdout
+        .lines()
+        .skip_while(|it| !it.starts_with("JOB"))
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .collect();
     assert!(first[..3] == ["Name", "c5", "c5fc598e"] && first[13].starts_with('█'), "{first:?}");
     assert_eq!(
         first[3..13],
@@ -62,7 +69,7 @@ fn many_jobs_fit_one_screen_unless_all_are_asked_for() {
     }
     let place = fleet.on_disk();
     let screen = place.run(&["scan", &place.root]).stdout;
-    assert!(screen.lines().count() <= 40 && screen.contains("80 more"), "{screen}");
+    assert!(screen.lines().count() <= 40 && screen.contains("86 more"), "{screen}");
     assert_eq!(
         place.run(&["scan", &place.root, "--all"]).stdout.matches("  running  ").count(),
         100

@@ -2,7 +2,8 @@
 //!
 //! [`summary`] says where the bytes are, and [`costs`] builds the nightly report. [`verify`],
 //! [`why`], [`audit`] and [`inspection`] each serve one command. [`holdings`] says whose bytes are
-//! whose. A type that derives `Serialize` is also its command's JSON.
+//! whose, [`ladder`] what can be saved, [`leftovers`] what Flink has forgotten, and [`remainder`]
+//! what a plan leaves. A type that derives `Serialize` is also its command's JSON.
 
 pub mod amounts;
 pub mod audit;
@@ -10,7 +11,10 @@ pub mod cause;
 pub mod costs;
 pub mod holdings;
 pub mod inspection;
+pub mod ladder;
+pub mod leftovers;
 pub mod release;
+pub mod remainder;
 pub mod summary;
 pub mod verify;
 pub mod why;

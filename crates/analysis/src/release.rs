@@ -30,7 +30,7 @@ pub enum Way {
 
 impl Release {
     pub fn new(engine: &Engine, choice: &Choice<'_>, way: Way) -> Self {
-        let (judgement, all) = (choice.judgement(), choice.all());
+        let (judgement, all) = (choice.judgement(), choice.drops.all());
         let (mut unreleased, mut remarks) = (RoaringBitmap::new(), BTreeSet::new());
         for root in judgement.facts.coverage.roots().iter().filter(|it| !path::has_folders(it)) {
             let folders = judgement.facts.tree.folders();

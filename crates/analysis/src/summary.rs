@@ -1,7 +1,8 @@
 use std::cmp::Reverse;
 
-use chkscan_core::{Checkpoint, Facts, Gap, Job, JobId, Totals};
+use chkscan_core::{Application, Checkpoint, Facts, Gap, Job, JobId, Totals};
 use chkscan_engine::Selection;
+use roaring::{MultiOps, RoaringBitmap};
 
 /// Where the bytes are, per job.
 pub struct Summary<'a> {
@@ -17,6 +18,19 @@ pub struct Row<'a> {
     pub id: JobId,
     pub job: &'a Job,
     pub side_folders: usize,
+    pub totals: Totals,
+}
+
+/// The selected part of an application.
+pub struct ApplicationRow<'s, 'a> {
+    pub application: &'a Application,
+    /// That of its newest run.
+    pub group: String,
+    /// Its runs and then its savepoints, each with the newest first.
+    pub rows: Vec<&'s Row<'a>>,
+    /// The files of its HA folders.
+    pub ha_files: RoaringBitmap,
+    /// Of all these.
     pub totals: Totals,
 }
 
@@ -38,6 +52,25 @@ impl<'a> Summary<'a> {
         let mut rows: Vec<_> = rows.into_values().collect();
         rows.sort_by_cached_key(|row| Reverse(row.bytes()));
         Self { selection, facts: &*judgement.facts, rows, totals: selection.totals() }
+    }
+
+    /// Largest first.
+    pub fn applications(&self) -> Vec<ApplicationRow<'_, 'a>> {
+        let judgement = &self.selection.judgement;
+        let mut by_job = vec![None; judgement.jobs().len()];
+        self.rows.iter().for_each(|row| by_job[row.id] = Some(row));
+        let row = |application: &'a Application| {
+            let rows = Vec::from_iter(application.jobs.iter().filter_map(|&id| by_job[id]));
+            let group = self.selection.group(rows.first()?.id).name;
+            let ha_files =
+                application.ha_folders.iter().map(|&at| &judgement.ha_folders()[at].files).union();
+            let mut totals = judgement.totals_of(&ha_files);
+            rows.iter().for_each(|row| totals += &row.totals);
+            Some(ApplicationRow { application, group, rows, ha_files, totals })
+        };
+        let mut all = Vec::from_iter(judgement.applications().all.iter().filter_map(row));
+        all.sort_by_cached_key(|it| Reverse(it.totals.all().bytes));
+        all
     }
 
     pub fn checkpoints(&self, row: &Row<'_>) -> impl Iterator<Item = &'a Checkpoint> {

@@ -1,9 +1,11 @@
 //! `verify`: whether each checkpoint and savepoint would restore.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use chkscan_core::{Checkpoint, Gap, Health, JobId, Judgement, Liveness, Problem, Trouble};
 use chkscan_engine::Selection;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::cause::Cause;
@@ -13,7 +15,7 @@ const TIME_TO_WRITE: Duration = Duration::from_secs(60);
 
 pub struct Verification<'a> {
     pub judgement: &'a Judgement,
-    /// By job, and in each the newest first.
+    /// By job, or as [`Self::for_latest`] groups them, and in each the newest first.
     pub checkpoints: Vec<Checked<'a>>,
     /// What may be or hold a checkpoint and could not be read, with the cause.
     pub unreadable: Vec<(&'a [u8], &'a str)>,
@@ -21,6 +23,8 @@ pub struct Verification<'a> {
 
 pub struct Checked<'a> {
     pub job: JobId,
+    /// It is the same for those that can take each other's place.
+    family: JobId,
     pub checkpoint: &'a Checkpoint,
     pub health: Health,
     /// Losses first.
@@ -29,7 +33,7 @@ pub struct Checked<'a> {
     pub cause: Option<Cause>,
 }
 
-/// A job's newest checkpoint that is whole.
+/// The newest whole checkpoint or savepoint of a job or an application.
 pub struct Latest<'v, 'a> {
     pub restorable: Option<&'v Checked<'a>>,
     /// The newer ones.
@@ -38,20 +42,50 @@ pub struct Latest<'v, 'a> {
 
 impl<'a> Verification<'a> {
     pub fn new(selection: &'a Selection) -> Self {
+        Self::of(selection, selection.jobs().map(|(id, _)| id).collect())
+    }
+
+    /// With `--app-by`, a declared application's runs and savepoints stand together. With that option
+    /// or `--job`, so do a job and the savepoints that it wrote.
+    pub fn for_latest(selection: &'a Selection) -> Self {
+        let (judgement, names_jobs) = (&selection.judgement, !selection.filter.jobs.is_empty());
+        let jobs = judgement.jobs();
+        let is_meant = |&id: &JobId| {
+            selection.includes(Some(id))
+                || names_jobs && jobs[id].written_by.is_some_and(|it| selection.includes(Some(it)))
+        };
+        let mut found = Self::of(selection, (0..jobs.len()).filter(is_meant).collect());
+        if names_jobs || judgement.policy.app_by.is_some() {
+            let mut firsts = HashMap::default();
+            for it in &mut found.checkpoints {
+                it.family = match &jobs[it.job].declared {
+                    Some(name) => *firsts.entry(name).or_insert(it.job),
+                    None => jobs[it.job]
+                        .written_by
+                        .filter(|&id| jobs[id].declared.is_none())
+                        .unwrap_or(it.job),
+                };
+            }
+            found.checkpoints.sort_by_key(|it| {
+                (it.family, Reverse((it.checkpoint.version.modified, it.checkpoint.outline.id)))
+            });
+        }
+        found
+    }
+
+    fn of(selection: &'a Selection, jobs: Vec<JobId>) -> Self {
         let (judgement, facts) = (&selection.judgement, &*selection.judgement.facts);
-        let jobs = Vec::from_iter(selection.jobs().map(|(id, _)| id));
         let of_job = |job: JobId| {
             judgement.newest_first(job).into_iter().map(move |checkpoint| {
                 let (health, mut gaps) = judgement.health(checkpoint);
                 gaps.sort_by_key(|gap| !gap.is_loss());
-                Checked { job, checkpoint, health, gaps, cause: None }
+                Checked { job, family: job, checkpoint, health, gaps, cause: None }
             })
         };
         let mut checkpoints: Vec<_> = jobs.into_par_iter().flat_map_iter(of_job).collect();
 
-        let mut claimants = None;
         for checked in checkpoints.iter_mut().filter(|it| it.health == Health::Broken) {
-            let claimant = claimants.get_or_insert_with(|| judgement.claimants())[checked.job];
+            let claimant = judgement.claimants()[checked.job];
             let cause = |gap| Cause::of(judgement, checked.job, checked.checkpoint, gap, claimant);
             checked.cause = checked.gaps.first().map(cause);
         }
@@ -85,7 +119,7 @@ impl<'a> Verification<'a> {
     }
 
     pub fn latest(&self) -> impl Iterator<Item = Latest<'_, 'a>> {
-        self.checkpoints.chunk_by(|a, b| a.job == b.job).map(|of_job| {
+        self.checkpoints.chunk_by(|a, b| a.family == b.family).map(|of_job| {
             let (newer, rest) =
                 of_job.split_at(of_job.iter().take_while(|it| it.health != Health::Whole).count());
             Latest { restorable: rest.first(), newer }

@@ -36,32 +36,45 @@ pub(crate) struct PlanArgs {
     /// Drop this idle job, except the files that others name
     #[arg(long, value_name = "ID", help_heading = RETENTION)]
     pub(crate) drop_job: Vec<String>,
+    /// Drop this idle application of --app-by with all its savepoints, so that it can never be restored
+    #[arg(long, value_name = "NAME", help_heading = RETENTION)]
+    pub(crate) drop_app: Vec<String>,
+    /// Also remove what Flink has forgotten: checkpoints and working files from before a job's present
+    /// run, the HA folders of clusters that are gone, and dead jobs' unfinished uploads
+    #[arg(long, help_heading = RETENTION)]
+    pub(crate) drop_leftovers: bool,
 }
 
-const RETENTION: &str = "Retention, for idle jobs and with --complete";
+const RETENTION: &str = "Retention, with --complete";
 
 /// A `[[group]]` table can have these too.
 #[derive(Args)]
 #[command(next_help_heading = RETENTION)]
 pub(crate) struct TierArgs {
-    /// Keep each job's N newest checkpoints that restore
+    /// Keep the N newest checkpoints that restore, of each job or each application of --app-by
     #[arg(long, value_name = "N", value_parser = number_to_keep)]
     keep_last: Option<u32>,
     /// Keep the checkpoints that are this recent, and each job's newest
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     keep_within: Option<Duration>,
-    /// Drop jobs that have written nothing for this long, except the files that others name
+    /// Drop jobs that have written nothing for this long, except the files that others name. With
+    /// --app-by, each application keeps its newest restore point
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     drop_idle: Option<Duration>,
-    /// Keep the N newest savepoints that each job wrote to each folder
+    /// Keep the N newest savepoints of each application of --app-by, or that each job wrote to each folder
     #[arg(long, value_name = "N", value_parser = number_to_keep)]
     keep_last_savepoints: Option<u32>,
     /// Keep the savepoints that are this recent, and each job's newest
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     keep_savepoints_within: Option<Duration>,
-    /// Drop savepoints of this age, even a job's newest
+    /// Drop savepoints of this age, even a job's newest. With --app-by, each application keeps its
+    /// newest restore point
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     drop_savepoints_older_than: Option<Duration>,
+    /// Drop the applications of --app-by that have written nothing for this long, with their last
+    /// restore points
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    drop_idle_apps: Option<Duration>,
 }
 
 impl TierArgs {
@@ -78,6 +91,7 @@ impl TierArgs {
                 self.keep_savepoints_within,
                 self.drop_savepoints_older_than,
             ),
+            drop_application_after: self.drop_idle_apps,
         }
     }
 }

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use cleanup::{ApplyArgs, PlanArgs};
-use reports::{AuditArgs, ReportArgs};
+use reports::{AuditArgs, PriceArgs, ReportArgs};
 pub(crate) use target::{FilterArgs, StorageArgs, TargetArgs};
 
 const AFTER_HELP: &str = "Examples:\n  chkscan scan s3://bucket/flink\n  \
@@ -29,7 +29,7 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Show where the bytes are, per job and per verdict
+    /// Show what can be saved, and where the bytes are per application and per verdict
     #[command(after_help = "Examples:\n  chkscan scan --flink-conf /opt/flink/conf\n  \
         chkscan scan s3://bucket/checkpoints s3://bucket/savepoints --format json")]
     Scan(ScanArgs),
@@ -69,10 +69,10 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  chkscan audit --flink-conf /opt/flink/conf\n  \
         chkscan audit --index flink.idx --expiry-days 30")]
     Audit(AuditArgs),
-    /// Plan a clean-up: the orphans, and old checkpoints of idle jobs
+    /// Plan a clean-up: the orphans, old checkpoints and savepoints, and leftovers
     #[command(
         after_help = "Examples:\n  chkscan plan s3://bucket/flink --flink-rest http://flink-prod:8081 -o plan.json\n  \
-        chkscan plan s3://bucket/flink --complete --keep-last 1 --drop-idle 90d -o plan.json"
+        chkscan plan s3://bucket/flink --complete --app-by '*/{app}' --keep-last 1 -o plan.json"
     )]
     Plan(PlanArgs),
     /// Scan again, and delete what both a plan and the new scan select
@@ -124,6 +124,8 @@ pub(crate) struct ScanArgs {
     #[arg(long)]
     pub(crate) all: bool,
     #[command(flatten)]
+    pub(crate) prices: PriceArgs,
+    #[command(flatten)]
     pub(crate) target: TargetArgs,
 }
 
@@ -158,7 +160,8 @@ pub(crate) struct InspectArgs {
 
 #[derive(Args)]
 pub(crate) struct VerifyArgs {
-    /// Print only the newest restorable checkpoint of each job, one path a line
+    /// Print only the newest checkpoint that restores, one path a line: for each job, or with --app-by
+    /// for each application. With --app-by or --job, savepoints count too
     #[arg(long)]
     pub(crate) latest: bool,
     /// How to write the result

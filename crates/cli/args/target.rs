@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use chkscan_core::JobState;
-use chkscan_engine::groups::Pattern;
+use chkscan_core::{AppBy, JobState, Pattern};
 use clap::Args;
 
 use super::values::{duration, state};
@@ -70,6 +69,10 @@ pub(crate) struct FilterArgs {
     /// many folders [default: the folder above the job]
     #[arg(long, value_name = "PATTERN", value_parser = Pattern::new)]
     pub(crate) group_by: Option<Pattern>,
+    /// Declare which runs and savepoints are one application: by a pattern as for --group-by, such
+    /// as '*/{app}', or with `cluster` by the names that the clusters give the jobs
+    #[arg(long, value_name = "PATTERN|cluster", value_parser = AppBy::new)]
+    pub(crate) app_by: Option<AppBy>,
 }
 
 #[derive(Args, Clone)]

@@ -62,7 +62,8 @@ pub(crate) fn run(args: ApplyArgs, tables: &Tables) -> Result<Done, Failure> {
     let plan = Plan::read(&bytes).map_err(|error| unusable(&error))?;
     let request =
         plan.request().and_then(|it| Ok((it, plan.scope()?))).map_err(|error| unusable(&error))?;
-    let options = Options::for_apply(&args, tables, places, engine, request)?;
+    let options =
+        Options::for_apply(&args, tables, places, engine, request, !plan.checkpoints.is_empty())?;
     let open = || Journal::open(args.log.as_deref(), Some(&location), options.index.as_deref());
     let journal = args.yes.then(open).transpose()?;
     match options.request.source {
@@ -127,7 +128,7 @@ fn remove(
         return Ok(done);
     };
 
-    journal.expect(agreement.choice.all().len());
+    journal.expect(agreement.choice.drops.all().len());
     let result = operation.apply(&agreement, &disposal, limits).and_then(|()| {
         match operation.outcome.has_restored_metadata {
             true => operation.survey(&options.request).and_then(|it| operation.restore_named(&it)),
@@ -149,7 +150,7 @@ fn remove(
         || outcome
             .warnings
             .iter()
-            .any(|it| matches!(it, Warning::Starting(_) | Warning::TrashKept(..)));
+            .any(|it| matches!(it, Warning::Starting(..) | Warning::TrashKept(..)));
     unless_failed(outcome, "removed").map(|()| done.or_finding(has_finding))
 }
 
@@ -195,7 +196,8 @@ fn about_the_trash(survey: &Survey, limits: Limits) -> Vec<String> {
 }
 
 fn what_was_done(outcome: &Outcome, keep_trash: Option<Duration>) -> Vec<String> {
-    let (removed, folders) = (amount(outcome.removed), count(outcome.folders, "empty folder"));
+    let (removed, folders) =
+        (amount(outcome.removed), count(outcome.folders.files, "empty folder"));
     let if_any = |tally: Tally| (tally.files > 0).then(|| amount(tally));
     let lines = [
         Some(format!("Removed {removed}, and {folders}.")),
@@ -204,6 +206,9 @@ fn what_was_done(outcome: &Outcome, keep_trash: Option<Duration>) -> Vec<String>
                 "The files are in the trash, and an apply after {} deletes them for good.",
                 text::age(keep)
             )
+        }),
+        (outcome.uploads.files > 0).then(|| {
+            format!("Aborted the unfinished uploads of {}.", count(outcome.uploads.files, "file"))
         }),
         if_any(outcome.purged).map(|it| format!("Deleted {it} from the trash for good.")),
         if_any(outcome.restored).map(|it| {

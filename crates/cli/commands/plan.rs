@@ -1,7 +1,7 @@
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 
 use chkscan_analysis::release::{Release, Way};
-use chkscan_core::Tier;
 use chkscan_engine::plan::{Choice, Executor, Limits, Plan, RetentionRules};
 use chkscan_engine::text::{age, shell_word};
 use chkscan_engine::{Purpose, Warning};
@@ -20,8 +20,10 @@ use crate::survey;
 const JOBS_SHOWN: usize = 25;
 
 pub(crate) fn run(args: PlanArgs, tables: &Tables) -> Result<Done, Failure> {
-    let options = Options::new(&args.target, tables, Purpose::Plan)?;
-    let rules = rules(&args, tables, &options)?;
+    let mut options = Options::new(&args.target, tables, Purpose::Plan)?;
+    options.request.policy.uses_trash = args.format.is_none();
+    let rules = options.rules_of_plan(&args, tables)?;
+    warn_of_short_spans(&rules, options.request.policy.idle);
     let (given, prices) = (args.output.as_deref(), prices(&args.prices, tables, &options.places)?);
     let lists = args.format.map(|format| ListOutput::new(format, given, &options)).transpose()?;
     let file = given
@@ -57,7 +59,7 @@ pub(crate) fn run(args: PlanArgs, tables: &Tables) -> Result<Done, Failure> {
     if takes_stdout { Output::Stderr } else { Output::Stdout }.write(summarize)?;
     survey::say_unproven(selection);
     match given.filter(|_| file.as_ref().is_some_and(Output::is_file)) {
-        _ if choice.all().is_empty() => {}
+        _ if choice.is_empty() => {}
         Some(plan) => say(format_args!(
             "For a dry run, and with --yes to delete: chkscan apply {}{}",
             shell_word(plan.as_os_str().as_bytes()),
@@ -96,31 +98,22 @@ fn storage_flags(target: &TargetArgs) -> String {
         .collect()
 }
 
-fn rules(args: &PlanArgs, tables: &Tables, options: &Options) -> Result<RetentionRules, Failure> {
-    let rules = RetentionRules {
-        drop_jobs: args.drop_job.clone(),
-        ..options.rules(&args.tier, &args.keep_from, tables)?
-    };
-    let (tiers, policy) =
-        (rules.of_groups.iter().flatten().chain([&rules.general]), &options.request.policy);
-    let names_some = !rules.keep_from.is_empty() || !rules.drop_jobs.is_empty();
-    if !policy.complete && (names_some || tiers.clone().any(|&it| it != Tier::default())) {
-        return Err(Failure::Usage(
-            "dropping checkpoints needs --complete, since a job outside the roots may have been restored from them".into(),
-        ));
-    }
-    let spans = tiers.flat_map(|it| [it.checkpoints.drop_after, it.savepoints.drop_after]);
-    if spans.flatten().any(|span| span < policy.idle) {
+fn warn_of_short_spans(rules: &RetentionRules, idle: Duration) {
+    if rules
+        .tiers()
+        .flat_map(|it| [it.checkpoints.drop_after, it.drop_application_after])
+        .flatten()
+        .any(|span| span < idle)
+    {
         say(format_args!(
-            "warning: nothing is dropped before it has been idle for {} (--idle), whatever shorter time a rule gives",
-            age(policy.idle)
+            "warning: no job's checkpoints are dropped before it has been idle for {} (--idle), whatever shorter time a rule gives",
+            age(idle)
         ));
     }
-    Ok(rules)
 }
 
 pub(super) fn is_held_back(warnings: &[Warning]) -> bool {
-    warnings.iter().any(|it| matches!(it, Warning::Starting(_)))
+    warnings.iter().any(|it| matches!(it, Warning::Starting(..)))
 }
 
 pub(super) fn rows(all: bool) -> usize {

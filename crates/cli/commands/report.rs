@@ -22,6 +22,7 @@ pub(crate) fn run(args: ReportArgs, tables: &Tables) -> Result<Done, Failure> {
     }
     let settings = Settings {
         prices: prices(&args.prices, tables, &options.places)?,
+        offers: options.offers(args.old_savepoint),
         quota: args.quota,
         old_savepoint: args.old_savepoint,
         folder_limit: args.hdfs_folder_limit as usize,

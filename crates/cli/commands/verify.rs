@@ -15,7 +15,12 @@ pub(crate) fn run(args: VerifyArgs, tables: &Tables) -> Result<Done, Failure> {
     let options = Options::new(&args.target, tables, Purpose::Verify)?;
     let survey = survey::run(&options)?;
     let selection = &survey.selection;
-    let (verification, output) = (Verification::new(selection), Output::Stdout);
+    let verification = if args.latest {
+        Verification::for_latest(selection)
+    } else {
+        Verification::new(selection)
+    };
+    let output = Output::Stdout;
     match args.format {
         SummaryFormat::Json => {
             output.write_data(|out| write_json(&verification, args.latest, out))?
@@ -60,7 +65,7 @@ fn warn_of_latest(verification: &Verification<'_>) -> bool {
     for Latest { restorable, newer } in verification.latest() {
         let Some(newest) = newer.first() else { continue };
         let instead =
-            if restorable.is_some() { "an older one is given" } else { "its job has no other" };
+            if restorable.is_some() { "an older one is given" } else { "there is no other" };
         let what = match (newest.health, newest.checkpoint.references.moves.first()) {
             (Health::Moved, Some(moved)) => {
                 format!("is moved (if Flink sees it where it was, add {})", mount_flag(moved))

@@ -31,9 +31,19 @@ const REPLACED_LISTS: [&str; 4] = ["job", "group", "state", "output"];
 
 /// The command line, completed by the file that it names.
 pub(crate) fn parse_command_line() -> Result<(Cli, Tables), Failure> {
+    let arguments = Vec::from_iter(std::env::args_os());
+    complete(&Cli::command().get_matches_from(&arguments), arguments)
+}
+
+/// The same for a command line that chkscan suggests.
+pub(crate) fn parse_suggestion(arguments: Vec<OsString>) -> Result<(Cli, Tables), Failure> {
+    let matches = Cli::command().try_get_matches_from(&arguments);
+    complete(&matches.map_err(|error| Failure::Usage(first_paragraph(&error)))?, arguments)
+}
+
+fn complete(matches: &ArgMatches, mut arguments: Vec<OsString>) -> Result<(Cli, Tables), Failure> {
     let all = Cli::command();
-    let matches = all.clone().get_matches();
-    let typed = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let typed = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
     let (Some(file), Some((name, given))) = (typed.command.config(), matches.subcommand()) else {
         return Ok((typed, Tables::default()));
     };
@@ -50,7 +60,6 @@ pub(crate) fn parse_command_line() -> Result<(Cli, Tables), Failure> {
     };
     reader.read().map_err(in_file)?;
     let Reader { words, tables, .. } = reader;
-    let mut arguments: Vec<_> = std::env::args_os().collect();
     arguments.splice(2..2, words);
     let cli = Cli::try_parse_from(arguments).map_err(|error| in_file(first_paragraph(&error)))?;
     Ok((cli, tables))

@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
-use chkscan_core::{Class, Tier};
-use chkscan_engine::groups::{NamedGroup, Pattern};
+use chkscan_core::{Class, Pattern, Tier};
+use chkscan_engine::groups::NamedGroup;
 use chkscan_storage::Access;
 use clap::{Args, FromArgMatches};
 use toml::{Table, Value};

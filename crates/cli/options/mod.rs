@@ -1,5 +1,6 @@
 //! From flags as typed to a request for the engine, before anything is listed.
 
+mod offers;
 mod places;
 mod prices;
 mod roots;
@@ -17,12 +18,13 @@ use chkscan_engine::plan::RetentionRules;
 use chkscan_engine::text::age;
 use chkscan_engine::{Engine, Filter, IndexFile, Meant, Purpose, Request, Scope, Source};
 
-use crate::args::cleanup::TierArgs;
+use crate::args::cleanup::{PlanArgs, TierArgs};
 use crate::args::{FilterArgs, TargetArgs};
 use crate::config::Tables;
 use crate::exit::{Failure, say};
 use crate::writable::{check_name, check_writable};
 
+pub(crate) use offers::typed_target;
 pub(crate) use places::Places;
 pub(crate) use prices::prices;
 use roots::Roots;
@@ -108,6 +110,7 @@ impl Options {
                 complete: args.complete,
                 grace: args.grace,
                 idle: args.idle,
+                app_by: args.filter.app_by.clone(),
                 ..Policy::default()
             },
             filter: filter(&args.filter, tables),
@@ -157,8 +160,35 @@ impl Options {
             general: general.tier(),
             of_groups: tables.groups.iter().map(|it| it.tier).collect(),
             keep_from: self.meant(keep_from)?,
-            drop_jobs: Vec::new(),
+            ..RetentionRules::default()
         })
+    }
+
+    pub(crate) fn rules_of_plan(
+        &self,
+        args: &PlanArgs,
+        tables: &Tables,
+    ) -> Result<RetentionRules, Failure> {
+        let rules = RetentionRules {
+            drop_jobs: args.drop_job.clone(),
+            drop_applications: args.drop_app.clone(),
+            drops_leftovers: args.drop_leftovers,
+            ..self.rules(&args.tier, &args.keep_from, tables)?
+        };
+        let drops_applications = !args.drop_app.is_empty()
+            || rules.tiers().any(|it| it.drop_application_after.is_some());
+        let usage = |problem: &str| Err(Failure::Usage(problem.into()));
+        if !args.target.complete && rules.drops_any() {
+            return usage(
+                "dropping checkpoints needs --complete, since a job outside the roots may have been restored from them",
+            );
+        }
+        if drops_applications && args.target.filter.app_by.is_none() {
+            return usage(
+                "--drop-app and --drop-idle-apps need --app-by, which says what the applications are",
+            );
+        }
+        Ok(rules)
     }
 
     /// Each word with the folders that it can mean.

@@ -1,6 +1,6 @@
 //! The request of `apply`: the plan's own, wherever today's settings are not stricter.
 
-use chkscan_core::JobState;
+use chkscan_core::{AppBy, JobState};
 use chkscan_engine::{Engine, Filter, IndexFile, Purpose, Request, Root, RootKind, Scope, Source};
 
 use super::roots::Roots;
@@ -24,9 +24,18 @@ impl Options {
         places: Places,
         engine: Engine,
         (mut request, mut scope): (Request, Scope),
+        drops_checkpoints: bool,
     ) -> Result<Self, Failure> {
         let policy = &mut request.policy;
         let today = &args.stricter;
+        policy.uses_trash = !args.skip_trash;
+        let [planned, given] =
+            [&policy.app_by, &today.filter.app_by].map(|it| it.as_ref().map(AppBy::text));
+        if drops_checkpoints && given.is_some_and(|given| planned != Some(given)) {
+            return Err(Failure::Usage(
+                "the plan was made with another --app-by or with none, so its rules meant something else; make a new plan".into(),
+            ));
+        }
         policy.complete &= today.complete != Some(false);
         policy.grace = policy.grace.max(today.grace.unwrap_or_default());
         policy.idle = policy.idle.max(today.idle.unwrap_or_default());

@@ -32,6 +32,19 @@ pub struct Hidden {
     pub has_more: bool,
 }
 
+/// A multipart upload that was begun and not finished.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Upload {
+    /// Of the file that it would make, in its full spelling.
+    pub path: Vec<u8>,
+    /// The store's name for the upload.
+    pub id: String,
+    /// On the store's clock.
+    pub begun: Option<Time>,
+    /// Of its parts, as far as they were counted.
+    pub bytes: u64,
+}
+
 /// One action of a lifecycle rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LifecycleRule {

@@ -116,15 +116,23 @@ impl Facts {
         }
     }
 
-    /// Keeps the names that clusters gave an earlier scan, for the jobs that still have a folder.
+    /// Keeps the names that clusters gave an earlier scan, for the jobs that still have a folder or a savepoint.
     pub fn remember_names(&mut self, earlier: &Self) {
         let Surroundings { cluster_jobs, remembered_names, .. } = &earlier.surroundings;
         let mut known = remembered_names.clone();
         known.extend(cluster_jobs.iter().map(|job| (job.id.clone(), job.name.clone())));
         let folders = if known.is_empty() { &[] } else { self.tree.folders() };
-        let names = folders.iter().flat_map(|it| path::ancestors(it.path())).map(path::folder_name);
-        let ids: HashSet<_> = names.filter(|name| layout::is_distinct_job_id(name)).collect();
-        known.retain(|id, _| ids.contains(id.as_bytes()));
+        let traces =
+            folders.iter().flat_map(|it| path::ancestors(it.path())).filter_map(|folder| {
+                let id = Some(path::folder_name(folder)).filter(|it| layout::is_job_id(it));
+                id.or_else(|| layout::writer_of_savepoint(folder))
+            });
+        let traces: HashSet<_> = traces.collect();
+        known.retain(|id, _| {
+            let id = id.as_bytes();
+            layout::is_distinct_job_id(id)
+                && (traces.contains(id) || traces.contains(&id[..layout::ID_IN_SAVEPOINT]))
+        });
         self.surroundings.remembered_names = known;
     }
 }

@@ -23,6 +23,8 @@ pub const DATA_FOLDERS: [&[u8]; 3] = [b"shared", TASK_OWNED, CHANGELOG];
 pub const TRASH: &str = ".chkscan-trash/";
 const UNFINISHED_METADATA_PREFIX: &[u8] = b"._metadata.inprogress.";
 const SAVEPOINT_PREFIX: &[u8] = b"savepoint-";
+/// How many digits of its job's id the name of a savepoint has.
+pub(crate) const ID_IN_SAVEPOINT: usize = 6;
 
 /// What a file's place in its job says about how Flink uses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,10 +136,14 @@ pub fn is_savepoint_name(name: &[u8]) -> bool {
 /// What the savepoints that one job wrote to one folder have in common: the start of their paths.
 /// With HA, the ids of unrelated jobs start alike, and then each savepoint stands alone.
 pub(crate) fn lineage_of_savepoint(folder: &[u8]) -> &[u8] {
-    let name = path::folder_name(folder);
-    let tells_job = is_savepoint_name(name)
-        && !matches!(&name[SAVEPOINT_PREFIX.len()..][..6], b"000000" | b"ffffff");
-    &folder[..folder.len() - if tells_job { 13 } else { 0 }]
+    &folder[..folder.len() - writer_of_savepoint(folder).map_or(0, |_| 13)]
+}
+
+/// The first six digits of the id of the job that wrote the savepoint, unless unrelated jobs have them.
+pub(crate) fn writer_of_savepoint(folder: &[u8]) -> Option<&[u8]> {
+    let name = Some(path::folder_name(folder)).filter(|it| is_savepoint_name(it))?;
+    Some(&name[SAVEPOINT_PREFIX.len()..][..ID_IN_SAVEPOINT])
+        .filter(|it| !matches!(*it, b"000000" | b"ffffff"))
 }
 
 /// Whether a `_metadata` in this folder is Flink's, whatever its bytes are.

@@ -6,21 +6,25 @@
 //! - [`judge`] is a pure function of the facts and a [`Policy`]. It finds the [`Job`]s, counts
 //!   references and gives each file a [`Reason`]. The rules themselves are in `safety/`.
 //! - A checkpoint's [`Gap`]s and [`Health`] tell whether it restores.
+//! - [`Applications`] says which jobs and savepoints are the runs of one program.
 //! - A [`Retention`] says which checkpoints can be dropped, and so what else can go.
 //!
 //! Paths are bytes in their full spelling (`/data/x`, `s3://bucket/x`); see [`path`].
 
 #![warn(missing_docs)]
 
+mod applications;
 mod buckets;
 mod class;
 mod cluster;
 mod coverage;
 mod facts;
+mod high_availability;
 mod integrity;
 mod jobs;
 pub mod layout;
 mod name;
+mod pattern;
 mod references;
 mod safety;
 mod tally;
@@ -29,7 +33,8 @@ mod trash;
 mod tree;
 mod verdict;
 
-pub use buckets::{Asked, Bucket, Due, Effect, Hidden, LifecycleRule, Requests};
+pub use applications::{Application, Applications};
+pub use buckets::{Asked, Bucket, Due, Effect, Hidden, LifecycleRule, Requests, Upload};
 pub use chkscan_location::{Scheme, path};
 pub use class::Class;
 pub use cluster::{ClusterJob, Run};
@@ -37,16 +42,18 @@ pub use coverage::Coverage;
 pub use facts::{
     Checkpoint, Facts, Outline, Problem, Record, RecordKind, Surroundings, Trouble, Version,
 };
+pub use high_availability::HaFolder;
 pub use integrity::{Gap, GapKind, Health};
 pub use jobs::{Job, JobId, JobState, Liveness};
 pub use name::{Name, Uuid};
+pub use pattern::{Pattern, PatternMatch};
 pub use references::{
     Carrier, Linker, Move, NameSet, NameTable, Recheck, RecordedFolder, Reference, References,
 };
 pub use safety::{
-    Doubt, DropRule, Dropped, EmptyRoot, Judgement, NoProof, OutsideJob, PlanHistory, Policy,
-    Refusal, Retention, Rules, StartingJob, Tier, UnreadJob, Waivers, combine_answers, judge,
-    starting_on_clusters,
+    AppBy, Doubt, DropRule, Dropped, Drops, EmptyRoot, Judgement, Leftover, LeftoverKind, NoProof,
+    Obstacle, Origin, OutsideJob, PlanHistory, Policy, Refusal, Retention, Rules, StartingJob,
+    StartingJobs, Tier, UnreadJob, Waivers, combine_answers, forecast, judge,
 };
 pub use tally::{Tally, Totals};
 pub use time::Time;

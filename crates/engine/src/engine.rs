@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chkscan_core::{
     Coverage, Facts, Folder, Job, JobState, Judgement, Policy, Requests, Verdict, judge, layout,
-    path, starting_on_clusters,
+    path,
 };
 use chkscan_index::{Census, History, Index, RELEASE};
 use chkscan_storage::{Storage, Store};
@@ -113,6 +113,7 @@ impl Engine {
         if purpose != Purpose::Apply {
             check_for_flink_data(&judgement, &mut warnings)?;
         }
+        warnings.extend(about_applications(&judgement));
         if scope.is_some() {
             self.check_mounts(&judgement)?;
         }
@@ -340,9 +341,17 @@ fn about_jobs(selection: &Selection) -> impl Iterator<Item = Warning> {
     let lost =
         Vec::from_iter(judgement.jobs().iter().filter(is_lost).map(|job| job.folder.clone()));
     let lost = (!lost.is_empty()).then_some(Warning::JobsWithoutCheckpoint(lost));
-    let starting = starting_on_clusters(&judgement.facts, &judgement.policy);
-    let starting = starting.map(|job| Warning::CompleteUnchecked(job.id.clone()));
+    let starting = judgement.starting_on_clusters().all.iter();
+    let starting = starting
+        .map(|(id, origin)| Warning::CompleteUnchecked(path::display(id).into(), origin.clone()));
     starting.chain(lost).chain(selection.doubts().cloned().map(Warning::Unsure))
+}
+
+fn about_applications(judgement: &Judgement) -> Option<Warning> {
+    let app_by = judgement.policy.app_by.clone()?;
+    let declares_none =
+        !judgement.jobs().is_empty() && judgement.jobs().iter().all(|it| it.declared.is_none());
+    declares_none.then(|| Warning::NothingDeclared(app_by.text().into()))
 }
 
 fn about_trash(facts: &Facts) -> impl Iterator<Item = Warning> {

@@ -1,21 +1,12 @@
-//! Job ids are opaque and change at each deployment, so jobs are grouped by their paths.
+//! The groups that jobs are in, by their paths.
 
 use std::collections::BTreeMap;
 
-use chkscan_core::{Coverage, path};
-use regex::bytes::Regex;
+use chkscan_core::{Coverage, Pattern, PatternMatch, path};
 
 const UNMATCHED: &str = "(other)";
 /// The group of the files that are in no job.
 pub const NO_JOB: &str = "(no job)";
-const LONGEST_PATTERN: usize = 1000;
-
-/// Matches the start of a job's path, whole names at a time: below its root, or in full.
-#[derive(Clone, Debug)]
-pub struct Pattern {
-    regex: Regex,
-    is_absolute: bool,
-}
 
 /// A group of the configuration file.
 #[derive(Clone, Debug)]
@@ -59,9 +50,7 @@ impl NamedGroup {
         labels: BTreeMap<String, String>,
     ) -> Result<Self, String> {
         let placeholders = name.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-        let is_filled = |label: &str| {
-            patterns.iter().any(|it| it.regex.capture_names().any(|it| it == Some(label)))
-        };
+        let is_filled = |label: &str| patterns.iter().any(|it| it.has_placeholder(label));
         match placeholders.into_iter().find(|label| !is_filled(label)) {
             Some(label) => Err(format!("the group {name} has no pattern with {{{label}}}")),
             None => Ok(Self { name, patterns, labels }),
@@ -81,67 +70,19 @@ impl Membership {
     }
 }
 
-impl Pattern {
-    /// `*` is any part of a name, `**` any folders, and `{label}` a part to group by. A number
-    /// stands for that many folders.
-    pub fn new(text: &str) -> Result<Self, String> {
-        let text = match text.trim().parse::<u8>() {
-            Ok(depth @ 1..=32) => vec!["*"; depth.into()].join("/"),
-            _ => text.trim().trim_start_matches("./").trim_end_matches('/').to_owned(),
-        };
-        if text.is_empty() || text.len() > LONGEST_PATTERN {
-            return Err(format!(
-                "a pattern takes 1 to {LONGEST_PATTERN} characters, as in {{team}}/{{app}}"
-            ));
-        }
-        let (mut source, mut rest, mut labels) = (String::from("(?s)^("), &text[..], Vec::new());
-        while let Some((literal, special)) = rest.find(['*', '{', '}']).map(|at| rest.split_at(at))
-        {
-            source += &regex::escape(literal);
-            let wildcards = [("**/", "(?-u:.*/)??"), ("**", "(?-u:.*?)"), ("*", "(?-u:[^/]*)")];
-            if let Some((after, meaning)) = wildcards
-                .iter()
-                .find_map(|(it, meaning)| Some((special.strip_prefix(it)?, meaning)))
-            {
-                (source, rest) = (source + meaning, after);
-                continue;
-            }
-            let is_label = |label: &str| {
-                label.starts_with(|c: char| c.is_ascii_alphabetic())
-                    && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-                    && !labels.contains(&label)
-            };
-            let placeholder = special
-                .strip_prefix('{')
-                .and_then(|it| it.split_once('}'))
-                .filter(|(label, _)| is_label(label));
-            let (label, after) = placeholder
-                .ok_or("each placeholder takes a word of its own in braces, as in {team}/{app}")?;
-            labels.push(label);
-            (source, rest) = (format!("{source}(?P<{label}>(?-u:[^/]+))"), after);
-        }
-        let regex = Regex::new(&format!("{source}{})/", regex::escape(rest)))
-            .map_err(|error| error.to_string())?;
-        Ok(Self { regex, is_absolute: text.starts_with('/') || text.contains("://") })
-    }
-
-    /// The matched text, and each placeholder with its value.
-    fn apply(&self, folder: &[u8], below_root: &[u8]) -> Option<(String, Vec<(String, String)>)> {
-        let found = self.regex.captures(if self.is_absolute { folder } else { below_root })?;
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        let labels =
-            self.regex.capture_names().flatten().map(|label| (label.into(), text(&found[label])));
-        Some((text(&found[1]), labels.collect()))
-    }
-}
-
 impl Grouping {
+    /// Whether the user has said what the groups are.
+    pub fn is_given(&self) -> bool {
+        self.by.is_some() || !self.named.is_empty()
+    }
+
     /// `job` is the folder of a job under these roots.
     pub fn of(&self, job: &[u8], coverage: &Coverage) -> Membership {
         let root = coverage.root_of(job).unwrap_or(job);
-        let below = &job[root.len()..];
         for (position, group) in self.named.iter().enumerate() {
-            if let Some((_, values)) = group.patterns.iter().find_map(|it| it.apply(job, below)) {
+            if let Some(PatternMatch { values, .. }) =
+                group.patterns.iter().find_map(|it| it.apply(job, coverage))
+            {
                 let fill = |name: String, (label, value): &(String, String)| {
                     name.replace(&format!("{{{label}}}"), value)
                 };
@@ -150,11 +91,8 @@ impl Grouping {
                 return Membership { name, labels, named: Some(position) };
             }
         }
-        let (name, labels) = match self.by.as_ref().map(|pattern| pattern.apply(job, below)) {
-            Some(Some((matched, values))) if values.is_empty() => (matched, values),
-            Some(Some((_, values))) => {
-                (Vec::from_iter(values.iter().map(|it| &*it.1)).join("/"), values)
-            }
+        let (name, labels) = match self.by.as_ref().map(|pattern| pattern.apply(job, coverage)) {
+            Some(Some(found)) => (found.name, found.values),
             None if self.named.is_empty() => {
                 let above = path::parent(job)
                     .and_then(|it| it.strip_prefix(root))

@@ -128,6 +128,14 @@ impl Selection {
         self.judgement.files_in(|folder| self.includes(self.judgement.job_of_folder(folder)))
     }
 
+    /// Those, and the files in the HA folders that are for selected jobs alone.
+    pub fn files_with_ha(&self) -> RoaringBitmap {
+        let folders = self.chosen.iter().flat_map(|_| self.judgement.ha_folders());
+        let own = folders
+            .filter(|it| !it.jobs.is_empty() && it.jobs.iter().all(|&id| self.includes(Some(id))));
+        own.fold(self.files(), |all, it| all | &it.files)
+    }
+
     /// Why selected jobs are unsure.
     pub fn doubts(&self) -> impl Iterator<Item = &Doubt> {
         self.judgement.doubts().iter().filter(|doubt| self.includes(doubt.job))

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use chkscan_core::{Doubt, JobState};
+use chkscan_core::{Doubt, Origin};
 
 use crate::text::{count, how_to_restore, shown};
 
@@ -24,10 +24,10 @@ pub enum Warning {
     JobsWithoutCheckpoint(Vec<Vec<u8>>),
     /// A selected job was not read in full, so its files are kept.
     Unsure(Doubt),
-    /// A rule names a checkpoint of this job, which is in this state and not idle.
-    NotIdle(Vec<u8>, JobState),
-    /// Keep rules drop nothing in these folders, which several jobs can share.
-    SharedFolders(Vec<Vec<u8>>),
+    /// This value of `--app-by` puts no job into an application.
+    NothingDeclared(String),
+    /// This bucket did not list its unfinished uploads, for this cause.
+    UploadsUnread(Vec<u8>, String),
     /// This part of the trash was not read, for this cause.
     TrashUnread(Vec<u8>, String),
     /// The files of this receipt are due, and stay for this cause.
@@ -36,12 +36,11 @@ pub enum Warning {
     Unlocked(Vec<u8>),
     /// This many files that something names are in the trash, under this receipt.
     WantedFromTrash(Vec<u8>, usize),
-    /// This checkpoint is not dropped, since this HA record names its files.
-    KeptForHighAvailability(Vec<u8>, Vec<u8>),
-    /// `--complete` proves nothing until the cluster can tell about the job with this id.
-    CompleteUnchecked(String),
+    /// `--complete` does not hold for what the job with this id may have been restored from, until its
+    /// cluster can tell.
+    CompleteUnchecked(String, Origin),
     /// Checkpoints and their files are kept because of this starting job.
-    Starting(Vec<u8>),
+    Starting(Vec<u8>, Origin),
 }
 
 impl fmt::Display for Warning {
@@ -70,28 +69,31 @@ impl fmt::Display for Warning {
                 };
                 format!("{} is unsure, so its files are kept: {part}{}", shown(&doubt.folder), doubt.cause)
             }
-            Self::NotIdle(job, state) => format!("{} is {} and not idle, so it keeps all its checkpoints", shown(job), state.name()),
-            Self::SharedFolders(folders) => format!(
-                "keep rules drop nothing in {} that several jobs can share, such as {}, because nothing shows that two checkpoints there are one job's",
-                count(folders.len(), "folder"),
-                first(folders),
-            ),
+            Self::NothingDeclared(given) if given == "cluster" => "--app-by cluster declares no application, since no cluster has named a job in the roots; add --flink-rest, and an --index that remembers the names".into(),
+            Self::NothingDeclared(given) => format!("--app-by {given} declares no application; the pattern must match the start of a job's path below its root"),
+            Self::UploadsUnread(bucket, cause) => format!("some unfinished uploads in {} are left out: {cause}", shown(bucket)),
             Self::TrashUnread(path, cause) => format!("the trash's {} was not read, so its files are neither counted nor removed: {cause}", shown(path)),
             Self::TrashKept(receipt, cause) => format!("the files of {} stay in the trash, since {cause}", shown(receipt)),
             Self::Unlocked(root) => format!("{} could not be locked, so another `chkscan apply` may have worked there too", shown(root)),
             Self::WantedFromTrash(receipt, files) => format!("the trash holds {} that must stay; {}", count(*files, "file"), how_to_restore(receipt)),
-            Self::KeptForHighAvailability(checkpoint, record) => format!(
-                "{} is not dropped, since the HA record {} names its files; once no job can recover from that record, remove it",
-                shown(checkpoint),
-                shown(record)
+            Self::CompleteUnchecked(job, origin) => format!(
+                "{} are held, since the job {job} is starting, and its cluster cannot tell yet what it was restored from; run this again once that job is RUNNING",
+                held("files", origin),
             ),
-            Self::CompleteUnchecked(job) => format!(
-                "all files are held, since the job {job} is starting, and its cluster cannot tell yet what it was restored from; run this again once that job is RUNNING"
-            ),
-            Self::Starting(job) => format!(
-                "the planned checkpoints keep their files, since the job {} is starting and may have been restored from any; run this again once that job has completed a checkpoint",
-                shown(job)
+            Self::Starting(job, origin) => format!(
+                "{} stay, since the job {} is starting and may have been restored from any of them; run this again once that job has completed a checkpoint",
+                held("planned checkpoints", origin),
+                shown(job),
             ),
         })
+    }
+}
+
+fn held(noun: &str, origin: &Origin) -> String {
+    match origin {
+        Origin::Application(name) => {
+            format!("the {noun} of the application {name} and of undeclared jobs")
+        }
+        Origin::Any | Origin::Named => format!("all {noun}"),
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use chkscan_analysis::audit::Audit;
 use chkscan_analysis::costs::{Report, Settings};
-use chkscan_core::{Policy, Rules, Tier, UnreadJob};
+use chkscan_analysis::ladder::{Offer, Offers, Step};
+use chkscan_core::{AppBy, Policy, Rules, Tier, UnreadJob};
 use chkscan_engine::plan::{Choice, Executor, RetentionRules};
 use chkscan_engine::{Engine, Request, Scope, Source};
 use chkscan_index::{HEAD_LEN, Index};
@@ -58,7 +59,14 @@ pub(crate) fn feed(input: &[u8]) -> bool {
     let Ok(survey) = survey(true).or_else(|_| survey(false)) else { return false };
     let (selection, history) = (&survey.selection, &survey.history);
 
+    let rules = Rules { keep_last: Some(1), ..Rules::default() };
+    let general = Tier { checkpoints: rules, savepoints: rules, ..Tier::default() };
+    let rules = RetentionRules { general, drops_leftovers: true, ..RetentionRules::default() };
+    let (step, command, command_for_a_group) = (Step::SupersededRuns, String::new(), String::new());
+    let offer = Offer { step, complete: true, rules: rules.clone(), command, command_for_a_group };
+    let policy = Policy { app_by: AppBy::new("cluster").ok(), ..policy.clone() };
     let settings = Settings {
+        offers: Offers { policy, steps: vec![offer], obstacle: None },
         prices: Vec::new(),
         quota: Some(1 << 40),
         old_savepoint: Duration::ZERO,
@@ -71,9 +79,6 @@ pub(crate) fn feed(input: &[u8]) -> bool {
             .for_each(|format| report::write(&report, format, &mut std::io::sink()).unwrap());
     }
     let _ = Audit::new(selection, history, &[], &[1]);
-    let rules = Rules { keep_last: Some(1), ..Rules::default() };
-    let general = Tier { checkpoints: rules, savepoints: rules };
-    let rules = RetentionRules { general, ..RetentionRules::default() };
     let _ = Choice::new(&engine, &survey, &rules, Executor::Apply);
     true
 }

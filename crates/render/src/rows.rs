@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use chkscan_core::{File, FileId, Judgement, Name, path};
+use chkscan_core::{File, FileId, JobId, Judgement, Name, path};
+use chkscan_engine::Selection;
 use rayon::prelude::*;
 use roaring::RoaringBitmap;
 use serde::{Serialize, Serializer};
@@ -16,6 +17,9 @@ const ROWS_PER_TASK: usize = 8192;
 pub(crate) struct Rows<'a> {
     pub(crate) judgement: &'a Judgement,
     ids: Vec<FileId>,
+    /// For each folder: the job whose group it is in, and its application. Only an export has these.
+    owners: Vec<Option<(JobId, &'a str)>>,
+    groups: Vec<String>,
 }
 
 pub(crate) struct Row<'a> {
@@ -23,6 +27,8 @@ pub(crate) struct Row<'a> {
     pub(crate) path: &'a [u8],
     /// The name of its job's folder.
     pub(crate) job: Option<&'a str>,
+    pub(crate) group: Option<&'a str>,
+    pub(crate) application: Option<&'a str>,
     pub(crate) file: File<'a>,
 }
 
@@ -42,7 +48,25 @@ impl<'a> Rows<'a> {
                 check(&file.name.path_in(tree.folders()[folder].path()))?;
             }
         }
-        Ok(Self { judgement, ids })
+        Ok(Self { judgement, ids, owners: Vec::new(), groups: Vec::new() })
+    }
+
+    /// Gives each row its group and its application. An HA folder is in those of its application.
+    pub(crate) fn with_owners(self, selection: &Selection) -> Self {
+        let (judgement, applications) = (self.judgement, self.judgement.applications());
+        let of_folder = |folder| {
+            let application = &applications.all[applications.position_of_folder(folder)?];
+            Some((
+                judgement.job_of_folder(folder).unwrap_or(application.jobs[0]),
+                &*application.name,
+            ))
+        };
+        let owners = (0..judgement.facts.tree.folders().len()).map(of_folder).collect();
+        let groups = (0..judgement.jobs().len())
+            .into_par_iter()
+            .map(|job| selection.group(job).name)
+            .collect();
+        Self { owners, groups, ..self }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -61,7 +85,10 @@ impl<'a> Rows<'a> {
             path.clear();
             path.extend_from_slice(tree.folders()[folder].path());
             file.name.append_to(&mut path);
-            visit(Row { id, path: &path, job: job.as_deref(), file });
+            let owner = self.owners.get(folder).copied().flatten();
+            let (group, application) =
+                owner.map(|(group, application)| (&*self.groups[group], application)).unzip();
+            visit(Row { id, path: &path, job: job.as_deref(), group, application, file });
         }
     }
 

@@ -1,4 +1,4 @@
-//! What a plan or an `apply` takes from each job, and what that is worth.
+//! What a plan or an `apply` takes from each application, and what that is worth.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -6,13 +6,13 @@ use std::io::{self, Write};
 use chkscan_analysis::costs::Price;
 use chkscan_analysis::costs::prices::Bill;
 use chkscan_analysis::release::Release;
-use chkscan_core::{JobId, Verdict};
+use chkscan_core::Verdict;
 use chkscan_engine::plan::Choice;
 use chkscan_engine::text::{self, amount, count, grouped, money};
 use console::Alignment::{Left, Right};
 use roaring::RoaringBitmap;
 
-use crate::scan_table::label;
+use crate::scan_jobs::{application_label, label};
 use crate::table::Table;
 
 const NAME_WIDTH: usize = 26;
@@ -25,20 +25,53 @@ pub fn write(
     jobs: usize,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (judgement, all) = (choice.judgement(), choice.all());
-    if all.is_empty() {
-        return writeln!(out, "There is nothing to delete.");
+    if choice.is_empty() {
+        writeln!(out, "There is nothing to delete.")?;
     }
+    if !choice.drops.all().is_empty() {
+        write_files(choice, prices, release, jobs, out)?;
+    }
+    if !choice.empty_folders.is_empty() {
+        writeln!(
+            out,
+            "This removes {} of jobs and checkpoints.",
+            count(choice.empty_folders.len(), "empty folder")
+        )?;
+    }
+    if !choice.uploads.is_empty() {
+        let bytes =
+            text::bytes(choice.uploads.iter().fold(0, |sum, it| it.bytes.saturating_add(sum)));
+        let uploads = count(choice.uploads.len(), "unfinished upload");
+        writeln!(
+            out,
+            "This aborts {uploads} of dead jobs, with {bytes}. No trash can keep those."
+        )?;
+    }
+    crate::remainder::write(choice, out)
+}
+
+fn write_files(
+    choice: &Choice<'_>,
+    prices: &[Price],
+    release: &Release,
+    jobs: usize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (judgement, all, dropped) =
+        (choice.judgement(), choice.drops.all(), &choice.drops.checkpoints);
     let bill = Bill::new(judgement, prices);
-    let mut by_job: BTreeMap<Option<JobId>, (RoaringBitmap, usize)> = BTreeMap::new();
+    let applications = judgement.applications();
+    let mut by_application: BTreeMap<Option<usize>, (RoaringBitmap, usize)> = BTreeMap::new();
     for (id, folder, _) in judgement.facts.tree.files(&all) {
-        by_job.entry(judgement.main_job_of_folder(folder)).or_default().0.insert(id);
+        by_application.entry(applications.position_of_folder(folder)).or_default().0.insert(id);
     }
-    choice.dropped.iter().for_each(|(it, _)| by_job.entry(Some(it.job)).or_default().1 += 1);
-    let mut rows =
-        Vec::from_iter(by_job.into_iter().map(|(job, (files, dropped))| {
-            (job, judgement.totals_of(&files).all(), files, dropped)
-        }));
+    dropped.iter().for_each(|it| {
+        by_application.entry(Some(applications.position_of(it.job))).or_default().1 += 1
+    });
+    let rows = by_application
+        .into_iter()
+        .map(|(at, (files, dropped))| (at, judgement.totals_of(&files).all(), files, dropped));
+    let mut rows = Vec::from_iter(rows);
     rows.sort_by_key(|(_, tally, ..)| std::cmp::Reverse(tally.bytes));
 
     let freed = |files: &RoaringBitmap| files - &release.unreleased;
@@ -54,16 +87,23 @@ pub fn write(
         ("A MONTH", Right),
     ];
     let mut table = Table::new(&columns);
-    for (id, tally, files, dropped) in rows.iter().take(jobs) {
+    for (at, tally, files, dropped) in rows.iter().take(jobs) {
         let about =
-            id.map_or(["(no job)".into(), String::new(), String::new(), String::new()], |id| {
-                let job = &judgement.jobs()[id];
+            at.map_or(["(no job)".into(), String::new(), String::new(), String::new()], |at| {
+                let application = &applications.all[at];
+                let job = &judgement.jobs()[application.jobs[0]];
                 let state = if job.is_savepoint { job.kind() } else { job.state().name() };
+                let checkpoints =
+                    application.jobs.iter().flat_map(|&id| judgement.checkpoints_of(id));
+                let name = match application.jobs[..] {
+                    [id] if !application.is_declared => label(judgement, id, NAME_WIDTH),
+                    _ => application_label(application, NAME_WIDTH),
+                };
                 [
-                    label(judgement, id, NAME_WIDTH),
+                    name,
                     state.into(),
                     dropped.to_string(),
-                    (judgement.checkpoints_of(id).count() - dropped).to_string(),
+                    (checkpoints.count() - dropped).to_string(),
                 ]
             });
         table.add(about.into_iter().chain([
@@ -77,13 +117,12 @@ pub fn write(
     }
     table.write(&["KEEPS", "STATE", "FILES", "A MONTH"], out)?;
 
-    let savepoints =
-        choice.dropped.iter().filter(|(it, _)| judgement.jobs()[it.job].is_savepoint).count();
+    let savepoints = dropped.iter().filter(|it| judgement.jobs()[it.job].is_savepoint).count();
     let assumed = bill.rates(&bill.usage_of(judgement, &all)).iter().any(|rate| rate.assumed);
     writeln!(
         out,
         "\nThis drops {} and {}, and frees {}: {} a month{}.",
-        count(choice.dropped.len() - savepoints, "checkpoint"),
+        count(dropped.len() - savepoints, "checkpoint"),
         count(savepoints, "savepoint"),
         amount(judgement.totals_of(&freed(&all)).all()),
         saving(&freed(&all)),

@@ -6,7 +6,9 @@ use std::io::{self, Write};
 
 use chkscan_analysis::SCHEMA_VERSION;
 use chkscan_analysis::amounts::Amounts;
-use chkscan_analysis::summary::{Row, Summary};
+use chkscan_analysis::ladder::{Ladder, Rung};
+use chkscan_analysis::leftovers::{self, LeftoverNote};
+use chkscan_analysis::summary::{ApplicationRow, Row, Summary};
 use chkscan_core::{Reason, Tally, path};
 use chkscan_engine::text;
 use serde::Serialize;
@@ -16,6 +18,9 @@ use crate::write_json;
 #[derive(Serialize)]
 struct Document<'a> {
     schema_version: u32,
+    ladder: &'a [Rung],
+    ladder_by_group: &'a BTreeMap<String, Vec<Rung>>,
+    ladder_remarks: &'a [String],
     started: String,
     roots: Vec<Cow<'a, str>>,
     complete: bool,
@@ -25,7 +30,19 @@ struct Document<'a> {
     trash: Tally,
     reasons: BTreeMap<&'static str, Tally>,
     unsure: Vec<Unsure<'a>>,
+    leftovers: Vec<LeftoverNote>,
+    applications: Vec<Application<'a>>,
     jobs: Vec<Job<'a>>,
+}
+
+#[derive(Serialize)]
+struct Application<'a> {
+    name: &'a str,
+    declared: bool,
+    group: String,
+    folders: Vec<Cow<'a, str>>,
+    ha_folders: Vec<Cow<'a, str>>,
+    totals: Amounts,
 }
 
 #[derive(Serialize)]
@@ -42,6 +59,9 @@ struct Job<'a> {
     name: Option<&'a str>,
     cluster_state: Option<&'a str>,
     folder: Cow<'a, str>,
+    group: String,
+    application: &'a str,
+    application_declared: bool,
     kind: &'static str,
     state: &'static str,
     side_folders: usize,
@@ -58,7 +78,7 @@ struct Broken<'a> {
     missing: String,
 }
 
-pub fn write(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(summary: &Summary<'_>, ladder: &Ladder, out: &mut dyn Write) -> io::Result<()> {
     let policy = &summary.selection.judgement.policy;
     let unsure = summary.selection.doubts().map(|doubt| Unsure {
         folder: path::display(&doubt.folder),
@@ -72,6 +92,9 @@ pub fn write(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
     }
     let document = Document {
         schema_version: SCHEMA_VERSION,
+        ladder: &ladder.rungs,
+        ladder_by_group: &ladder.by_group,
+        ladder_remarks: &ladder.remarks,
         started: text::timestamp(summary.facts.started),
         roots: summary.facts.coverage.roots().iter().map(|root| path::display(root)).collect(),
         complete: policy.complete,
@@ -81,9 +104,32 @@ pub fn write(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
         trash: summary.facts.trash.size,
         reasons,
         unsure: unsure.collect(),
+        leftovers: leftovers::find(summary.selection),
+        applications: summary
+            .applications()
+            .into_iter()
+            .map(|it| application(summary, it))
+            .collect(),
         jobs: summary.rows.iter().map(|row| job(summary, row)).collect(),
     };
     write_json(out, &document)
+}
+
+fn application<'a>(summary: &Summary<'a>, it: ApplicationRow<'_, 'a>) -> Application<'a> {
+    let judgement = &summary.selection.judgement;
+    Application {
+        name: &it.application.name,
+        declared: it.application.is_declared,
+        group: it.group,
+        folders: it.rows.iter().map(|row| path::display(&row.job.folder)).collect(),
+        ha_folders: it
+            .application
+            .ha_folders
+            .iter()
+            .map(|&at| path::display(&judgement.ha_folders()[at].folder))
+            .collect(),
+        totals: Amounts::by_verdict(&it.totals, &judgement.policy),
+    }
 }
 
 fn job<'a>(summary: &Summary<'a>, row: &Row<'a>) -> Job<'a> {
@@ -97,6 +143,9 @@ fn job<'a>(summary: &Summary<'a>, row: &Row<'a>) -> Job<'a> {
         name: summary.selection.judgement.cluster_name(row.id),
         cluster_state: reported.map(|it| &*it.state),
         folder: path::display(&row.job.folder),
+        group: summary.selection.group(row.id).name,
+        application: &summary.selection.judgement.applications().of(row.id).name,
+        application_declared: row.job.declared.is_some(),
         kind: row.job.kind(),
         state: row.job.state().name(),
         side_folders: row.side_folders,

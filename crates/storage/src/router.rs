@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
-use chkscan_core::{Asked, Bucket, Coverage, Time};
+use chkscan_core::{Asked, Bucket, Coverage, Time, Upload};
 use chkscan_location::{Location, Scheme, path};
 
 use crate::error::Error;
@@ -180,6 +180,18 @@ impl Store for Storage {
 
     fn remove_folder(&self, folder: &[u8]) -> Result<Removed, Error> {
         self.store_at(path::top(folder))?.remove_folder(folder)
+    }
+
+    fn remove_folders(&self, folders: &[Doomed]) -> Results {
+        self.by_store(folders, |store, folders| store.remove_folders(folders))
+    }
+
+    fn uploads(&self, top: &[u8], coverage: &Coverage) -> Asked<(Vec<Upload>, bool)> {
+        self.store_at(top).map_err(|error| error.to_string())?.uploads(top, coverage)
+    }
+
+    fn abort_upload(&self, upload: &Upload) -> Result<Removed, Error> {
+        self.store_at(path::top(&upload.path))?.abort_upload(upload)
     }
 
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {

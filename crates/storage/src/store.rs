@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use chkscan_core::{Asked, Bucket, Coverage, Time};
+use chkscan_core::{Asked, Bucket, Coverage, Time, Upload};
 use chkscan_location::Location;
 
 use crate::error::Error;
@@ -102,6 +102,22 @@ pub trait Store: Send + Sync {
 
     /// Removes a folder if it is empty, or in a bucket its marker.
     fn remove_folder(&self, folder: &[u8]) -> Result<Removed, Error>;
+
+    /// The same for up to 1,000 folders, none of which lies in another.
+    fn remove_folders(&self, folders: &[Doomed]) -> Results {
+        folders.iter().map(|it| self.remove_folder(&it.path)).collect()
+    }
+
+    /// The unfinished multipart uploads under the roots in the bucket `top`, and whether it has more
+    /// than were listed.
+    fn uploads(&self, _top: &[u8], _coverage: &Coverage) -> Asked<(Vec<Upload>, bool)> {
+        Ok(Default::default())
+    }
+
+    /// Deletes the parts of an upload, for good.
+    fn abort_upload(&self, _upload: &Upload) -> Result<Removed, Error> {
+        Ok(Removed::Absent)
+    }
 }
 
 /// One for each file.

@@ -11,18 +11,30 @@ use crate::{DAY, HOUR, Settings, Simulator, Tree};
 #[derive(Clone, Debug)]
 pub struct ReportedJob {
     pub id: String,
+    pub name: String,
     pub state: String,
     pub started: SystemTime,
     /// The folder of its latest checkpoint, and when that was triggered.
     pub latest: Option<(String, SystemTime)>,
     pub restored: Option<String>,
+    /// Whether its history shows a checkpoint that was discarded for the latest.
+    pub has_discarded: bool,
 }
 
 impl ReportedJob {
     /// It started 100 days ago, and has no checkpoint.
     pub fn new(id: &str, state: &str) -> Self {
         let started = SystemTime::now() - 100 * DAY;
-        Self { id: id.into(), state: state.into(), started, latest: None, restored: None }
+        let name = format!("Name {}", &id[..2]);
+        Self {
+            id: id.into(),
+            name,
+            state: state.into(),
+            started,
+            latest: None,
+            restored: None,
+            has_discarded: false,
+        }
     }
 
     /// Each job of `tree` that has a checkpoint of the last hour, as if the tree were at `root`.
@@ -51,8 +63,7 @@ impl ReportedJob {
         };
         let mut tree = Tree::default();
         let overview = Vec::from_iter(jobs.iter().map(|it| {
-            let name = format!("Name {}", &it.id[..2]);
-            json!({"jid": it.id, "name": name, "state": it.state, "start-time": millis(it.started)})
+            json!({"jid": it.id, "name": it.name, "state": it.state, "start-time": millis(it.started)})
         }));
         tree.add_bytes("overview", json!({ "jobs": overview }).to_string(), Duration::ZERO);
         for job in jobs.iter().filter(|it| it.latest.is_some() || it.restored.is_some()) {
@@ -61,7 +72,10 @@ impl ReportedJob {
                 json!({"id": id, "external_path": folder, "trigger_timestamp": millis(*time)})
             });
             let restored = job.restored.as_ref().map(|folder| json!({ "external_path": folder }));
-            let history = Vec::from_iter(completed.clone());
+            let discarded = job
+                .has_discarded
+                .then(|| json!({"id": 0, "external_path": "<gone>", "discarded": true}));
+            let history = Vec::from_iter(completed.clone().into_iter().chain(discarded));
             let reply = json!({
                 "counts": {"total": history.len()},
                 "latest": {"completed": completed, "restored": restored},

@@ -2,21 +2,20 @@
 
 use std::time::Duration;
 
-use chkscan_core::{Bucket, Effect, Folder, Hidden, JobState, Scheme, Time, Verdict, layout, path};
-use chkscan_engine::text::{self, age, count, grouped};
+use chkscan_core::{Folder, JobState, Scheme, Time, Verdict, layout, path};
+use chkscan_engine::text::{self, age, grouped};
 use foldhash::HashMap;
 
 use super::ReportInputs;
-use super::model::{Finding, Job, Kind};
+use super::model::{Finding, FindingKind, Job};
 use crate::summary::Row;
-use crate::verify::Verification;
 
 /// Well above the default checkpoint timeout.
 const STALL: Duration = Duration::from_secs(3600);
 const SPACINGS_UNTIL_STALL: u32 = 3;
 const CROWDED_PERCENT: usize = 80;
 
-fn finding(kind: Kind, path: &[u8], message: String) -> Finding {
+pub(super) fn finding(kind: FindingKind, path: &[u8], message: String) -> Finding {
     Finding { kind, path: path::display(path).into(), message, bytes: 0, monthly_cost: 0.0 }
 }
 
@@ -26,7 +25,11 @@ impl ReportInputs<'_> {
         let judgement = &self.selection.judgement;
         let mut all = self.broken();
         all.extend(self.selection.doubts().map(|it| {
-            finding(Kind::UnsureJob, &it.path, format!("Its job's files are kept: {}.", it.cause))
+            finding(
+                FindingKind::UnsureJob,
+                &it.path,
+                format!("Its job's files are kept: {}.", it.cause),
+            )
         }));
         for (row, job) in rows.iter().zip(jobs) {
             all.extend(
@@ -35,6 +38,13 @@ impl ReportInputs<'_> {
                     .flatten(),
             );
         }
+        all.extend(crate::leftovers::find(self.selection).into_iter().map(|it| Finding {
+            monthly_cost: self.bill.cost_in(it.path.as_bytes(), it.bytes),
+            kind: it.kind,
+            path: it.path,
+            message: it.message,
+            bytes: it.bytes,
+        }));
         all.extend(self.crowded());
         all.extend(self.trash());
         all.extend(
@@ -44,7 +54,7 @@ impl ReportInputs<'_> {
         all
     }
 
-    fn age(&self, time: Time) -> Duration {
+    pub(super) fn age(&self, time: Time) -> Duration {
         time.age_at(self.selection.judgement.facts.started)
     }
 
@@ -65,22 +75,8 @@ impl ReportInputs<'_> {
         Some(Finding {
             bytes: size.bytes,
             monthly_cost: self.bill.cost_in(root, size.bytes),
-            ..finding(Kind::Trash, root, message)
+            ..finding(FindingKind::Trash, root, message)
         })
-    }
-
-    fn broken(&self) -> Vec<Finding> {
-        let verification = Verification::new(self.selection);
-        let describe = |checked: &crate::verify::Checked<'_>| {
-            let lost = count(checked.gaps.iter().filter(|gap| gap.is_loss()).count(), "file");
-            let cause = checked.cause.map(|cause| {
-                format!(" Likely cause: {}.", cause.explain(verification.judgement).1)
-            });
-            let message =
-                format!("It lacks {lost} and will not restore.{}", cause.unwrap_or_default());
-            finding(Kind::BrokenCheckpoint, &checked.checkpoint.folder, message)
-        };
-        verification.broken().map(describe).collect()
     }
 
     fn stalled(&self, row: &Row<'_>, job: &Job) -> Option<Finding> {
@@ -114,7 +110,7 @@ impl ReportInputs<'_> {
             age(self.age(last_write)),
             age(gap)
         );
-        Some(finding(Kind::StalledJob, &row.job.folder, message))
+        Some(finding(FindingKind::StalledJob, &row.job.folder, message))
     }
 
     fn growing(&self, row: &Row<'_>, job: &Job) -> Option<Finding> {
@@ -128,7 +124,7 @@ impl ReportInputs<'_> {
         Some(Finding {
             bytes: live.bytes,
             monthly_cost: live.monthly_cost,
-            ..finding(Kind::GrowingState, &row.job.folder, message)
+            ..finding(FindingKind::GrowingState, &row.job.folder, message)
         })
     }
 
@@ -136,11 +132,12 @@ impl ReportInputs<'_> {
         let silence = self.age(row.job.last_write?);
         let (kind, mut message) = match row.job.is_savepoint {
             true if silence > self.settings.old_savepoint => {
-                (Kind::OldSavepoint, format!("It is {} old.", age(silence)))
+                (FindingKind::OldSavepoint, format!("It is {} old.", age(silence)))
             }
-            false if row.job.state() == JobState::Idle => {
-                (Kind::AbandonedJob, format!("Nothing was written to it for {}.", age(silence)))
-            }
+            false if row.job.state() == JobState::Idle => (
+                FindingKind::AbandonedJob,
+                format!("Nothing was written to it for {}.", age(silence)),
+            ),
             _ => return None,
         };
         if job.lent_bytes > 0 {
@@ -177,7 +174,7 @@ impl ReportInputs<'_> {
         let describe = |(folder, entries): (&[u8], usize)| {
             let (entries, limit) = (grouped(entries as u64), grouped(limit as u64));
             finding(
-                Kind::CrowdedFolder,
+                FindingKind::CrowdedFolder,
                 folder,
                 format!(
                     "It has {entries} entries. At {limit} (dfs.namenode.fs-limits.max-directory-items), HDFS refuses new files, and checkpoints fail."
@@ -188,99 +185,5 @@ impl ReportInputs<'_> {
             .filter(|&(_, entries)| entries * 100 >= limit * CROWDED_PERCENT)
             .map(describe)
             .collect()
-    }
-
-    fn hidden(&self, bucket: &Bucket) -> Vec<Finding> {
-        let roots = self
-            .selection
-            .judgement
-            .facts
-            .coverage
-            .roots()
-            .iter()
-            .filter(|root| root.starts_with(&bucket.top));
-        let has_rule = |effect| {
-            roots.clone().all(|root| {
-                bucket
-                    .rules
-                    .iter()
-                    .flatten()
-                    .any(|it| it.effect == effect && root.starts_with(&it.prefix))
-            })
-        };
-        let describe = |kind, hidden: &Hidden, noun: &str, message: &dyn Fn(String) -> String| {
-            let (at_least, found) = (if hidden.has_more { "at least " } else { "" }, hidden.found);
-            let message = message(format!(
-                "{at_least}{} in {}",
-                text::bytes(found.bytes),
-                count(found.files, noun)
-            ));
-            Finding {
-                bytes: found.bytes,
-                monthly_cost: self.bill.cost_in(&bucket.top, found.bytes),
-                ..finding(kind, &bucket.top, message)
-            }
-        };
-        let mut all = Vec::new();
-        let versions = bucket.old_versions.clone().unwrap_or_default();
-        if bucket.keeps_versions == Ok(true) || versions.found.files > 0 {
-            let state = match (
-                bucket.keeps_versions == Ok(true),
-                has_rule(Effect::ExpireOldVersions),
-            ) {
-                (true, true) => {
-                    "It keeps versions, so deleting frees nothing until a lifecycle rule expires the old version."
-                }
-                (true, false) => {
-                    "It keeps versions, so deleting frees nothing, and Flink deletes all the time; add a NoncurrentVersionExpiration rule."
-                }
-                (false, _) => "Its versioning is suspended, and old versions are still billed.",
-            };
-            let message = |found| {
-                if bucket.old_versions.is_ok() {
-                    format!("{state} Under the roots it holds {found}.")
-                } else {
-                    state.into()
-                }
-            };
-            all.push(describe(Kind::VersionedBucket, &versions, "old version", &message));
-        }
-        if let Some(uploads) =
-            bucket.unfinished_uploads.as_ref().ok().filter(|it| it.found.files > 0)
-        {
-            let oldest = age(uploads.oldest.map(|time| self.age(time)).unwrap_or_default());
-            let advice = if has_rule(Effect::AbortUploads) {
-                ""
-            } else {
-                " Add an AbortIncompleteMultipartUpload rule."
-            };
-            let message = |found| {
-                format!(
-                    "No listing shows {found} that are billed and unfinished; the oldest was begun {oldest} ago.{advice}"
-                )
-            };
-            all.push(describe(Kind::UnfinishedUploads, uploads, "multipart upload", &message));
-        }
-        let unknown = [
-            (
-                bucket.keeps_versions.as_ref().err(),
-                "whether it keeps versions",
-                "s3:GetBucketVersioning",
-            ),
-            (bucket.old_versions.as_ref().err(), "for its old versions", "s3:ListBucketVersions"),
-            (
-                bucket.unfinished_uploads.as_ref().err(),
-                "for its unfinished uploads",
-                "s3:ListBucketMultipartUploads",
-            ),
-        ];
-        all.extend(unknown.into_iter().filter_map(|(cause, what, permission)| {
-            Some(finding(
-                Kind::UncheckedBucket,
-                &bucket.top,
-                format!("Asking {what} takes {permission}, and failed: {}.", cause?),
-            ))
-        }));
-        all
     }
 }

@@ -1,4 +1,4 @@
-//! A row for each job, and one for each group.
+//! A row for each job, each application and each group.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use super::ReportInputs;
 use super::model::{self, Group, Growth, Job, Link, Moment, Operator, Periods, Share, Spend};
 use super::prices::Usage;
 use crate::holdings::Holding;
-use crate::summary::Row;
+use crate::summary::{ApplicationRow, Row};
 
 /// The bytes in one job's folder that others hold alive.
 pub(super) struct Loans {
@@ -105,6 +105,7 @@ impl ReportInputs<'_> {
             kind: row.job.kind(),
             state: row.job.state().name(),
             group: group.into(),
+            application: judgement.applications().of(row.id).name.clone(),
             spend: self.spend(&row.totals, &self.bill.usage[row.id]),
             borrowed_bytes: depends_on.iter().map(|it| it.bytes).sum(),
             lent_bytes: loans.lent(judgement, row.id, |_| true),
@@ -122,6 +123,22 @@ impl ReportInputs<'_> {
             operators: operators
                 .map(|(name, bytes)| Operator { name: name.clone(), bytes: *bytes })
                 .collect(),
+        }
+    }
+
+    pub(super) fn application(&self, it: &ApplicationRow<'_, '_>) -> model::Application {
+        let judgement = &self.selection.judgement;
+        let mut usage = self.bill.usage_of(judgement, &it.ha_files);
+        it.rows.iter().for_each(|row| usage.add(&self.bill.usage[row.id]));
+        let savepoints = it.rows.iter().filter(|row| row.job.is_savepoint).count();
+        model::Application {
+            name: it.application.name.clone(),
+            declared: it.application.is_declared,
+            group: it.group.clone(),
+            runs: it.rows.len() - savepoints,
+            savepoints,
+            spend: self.spend(&it.totals, &usage),
+            ha_bytes: judgement.totals_of(&it.ha_files).all().bytes,
         }
     }
 

@@ -3,7 +3,7 @@
 use chkscan_core::Verdict;
 use chkscan_engine::text::{self, count, money, signed_bytes};
 
-use super::model::{Kind, Limit, Report};
+use super::model::{FindingKind, Limit, Report};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
@@ -24,7 +24,7 @@ impl Limits {
     pub(super) fn check(&self, report: &Report) -> Vec<Limit> {
         let limit = |option, exceeded, message| Limit { option, exceeded, message };
         let (total, orphans) = (report.spend.total, report.spend.of(Verdict::Orphan).bytes);
-        let broken = report.count(Kind::BrokenCheckpoint);
+        let broken = report.count(FindingKind::BrokenCheckpoint);
         let growth = |most: GrowthLimit| {
             let Some(grown) = report.growth.last_scan else {
                 return limit(

@@ -1,6 +1,8 @@
 //! `report`: what the checkpoints cost, whose they are, what grew, and what is wrong. This builds
 //! the one [`Report`] that is written in each format.
 
+mod broken;
+mod buckets;
 mod findings;
 mod jobs;
 mod limits;
@@ -18,10 +20,11 @@ use chkscan_index::{Error, History};
 use rayon::prelude::*;
 
 use crate::SCHEMA_VERSION;
+use crate::ladder::{Ladder, Offers};
 use crate::summary::Summary;
 
 use jobs::Loans;
-use model::{Kind, Moment, Quota, Saving, ScanCost, Share};
+use model::{FindingKind, Moment, Quota, Saving, ScanCost, Share};
 use prices::{Bill, Usage, cost_of_requests};
 use trends::Trends;
 
@@ -39,6 +42,7 @@ pub struct Settings {
     /// The most entries that HDFS allows in a folder.
     pub folder_limit: usize,
     pub limits: Limits,
+    pub offers: Offers,
 }
 
 /// What every part of a report draws on.
@@ -67,8 +71,13 @@ impl Report {
             (0..judgement.jobs().len()).into_par_iter().map(|id| selection.group(id)).collect();
         let inputs =
             ReportInputs { selection, settings, bill, trends: trends?, loans, memberships };
-        let (bill, trends, Summary { rows, totals, .. }) =
-            (&inputs.bill, &inputs.trends, Summary::new(selection));
+        let (bill, trends, summary) = (&inputs.bill, &inputs.trends, Summary::new(selection));
+        let Summary { rows, totals, .. } = &summary;
+        let mut ladder = Ladder::new(selection, &settings.offers, bill);
+        let mut applications =
+            Vec::from_iter(summary.applications().iter().map(|it| inputs.application(it)));
+        applications
+            .sort_by(|a, b| b.spend.total.monthly_cost.total_cmp(&a.spend.total.monthly_cost));
 
         let (outside_totals, mut usage) = match selection.includes(None) {
             true => (*judgement.totals(None), bill.usage[judgement.jobs().len()].clone()),
@@ -76,7 +85,7 @@ impl Report {
         };
         let outside_jobs = inputs.spend(&outside_totals, &usage);
         rows.iter().for_each(|row| usage.add(&bill.usage[row.id]));
-        let spend = inputs.spend(&totals, &usage);
+        let spend = inputs.spend(totals, &usage);
         let quota = settings.quota.map(|bytes| quota(bytes, &spend.total, trends));
         let free = quota.as_ref().map(|it| it.bytes.saturating_sub(it.used_bytes));
 
@@ -85,11 +94,15 @@ impl Report {
             .map(|row| inputs.job(row, &inputs.memberships[row.id].name, free))
             .collect();
         let (mut groups, findings) = rayon::join(
-            || inputs.groups(&rows, &jobs, &outside_jobs),
-            || inputs.findings(&rows, &jobs),
+            || inputs.groups(rows, &jobs, &outside_jobs),
+            || inputs.findings(rows, &jobs),
         );
         jobs.sort_by(|a, b| b.spend.total.monthly_cost.total_cmp(&a.spend.total.monthly_cost));
         groups.sort_by(|a, b| b.spend.total.monthly_cost.total_cmp(&a.spend.total.monthly_cost));
+
+        groups
+            .iter_mut()
+            .for_each(|it| it.ladder = ladder.by_group.remove(&it.name).unwrap_or_default());
 
         let requests = &facts.surroundings.requests;
         let orphan = bill.saving(&usage, &[Verdict::Orphan]);
@@ -97,6 +110,8 @@ impl Report {
         let mut report = Self {
             incomplete: shortfalls(selection, trends),
             schema_version: SCHEMA_VERSION,
+            ladder: ladder.rungs,
+            ladder_remarks: ladder.remarks,
             started: Moment(facts.started),
             last_good_scan: trends.points.iter().rfind(|it| !it.incomplete).map(|it| it.started),
             roots: facts.coverage.roots().iter().map(|root| path::display(root).into()).collect(),
@@ -125,6 +140,7 @@ impl Report {
             went,
             trend: inputs.trends.points,
             groups,
+            applications,
             jobs,
             outside_jobs,
         };
@@ -153,7 +169,7 @@ impl Report {
         self.prices.iter().any(|it| it.assumed)
     }
 
-    pub fn count(&self, kind: Kind) -> usize {
+    pub fn count(&self, kind: FindingKind) -> usize {
         self.findings.iter().filter(|it| it.kind == kind).count()
     }
 }

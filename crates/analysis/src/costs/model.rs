@@ -7,12 +7,15 @@ use chkscan_engine::text;
 use serde::{Serialize, Serializer};
 
 use super::prices::Rate;
+use crate::ladder::Rung;
 
 #[derive(Serialize)]
 pub struct Report {
     /// Why the figures may be short of the truth. Empty for a whole scan.
     pub incomplete: Vec<String>,
     pub schema_version: u32,
+    pub ladder: Vec<Rung>,
+    pub ladder_remarks: Vec<String>,
     pub started: Moment,
     pub last_good_scan: Option<Moment>,
     pub roots: Vec<String>,
@@ -41,6 +44,7 @@ pub struct Report {
     pub trend: Vec<Point>,
     /// Costliest first, like `jobs`.
     pub groups: Vec<Group>,
+    pub applications: Vec<Application>,
     pub jobs: Vec<Job>,
     pub outside_jobs: Spend,
 }
@@ -152,7 +156,7 @@ pub struct Limit {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum FindingKind {
     BrokenCheckpoint,
     UnsureJob,
     StalledJob,
@@ -162,12 +166,17 @@ pub enum Kind {
     UnfinishedUploads,
     AbandonedJob,
     OldSavepoint,
+    SupersededCheckpoint,
+    ForgottenCheckpoint,
+    UnusedWorkingFolder,
+    GoneCluster,
+    EmptyFolder,
     Trash,
     UncheckedBucket,
 }
 
-impl Kind {
-    pub const ALL: [(Self, &'static str, &'static str); 11] = [
+impl FindingKind {
+    pub const ALL: [(Self, &'static str, &'static str); 16] = [
         (Self::BrokenCheckpoint, "broken-checkpoint", "Broken checkpoints"),
         (Self::UnsureJob, "unsure-job", "Jobs that were not read in full"),
         (Self::StalledJob, "stalled-job", "Jobs that write but complete no checkpoint"),
@@ -177,6 +186,23 @@ impl Kind {
         (Self::UnfinishedUploads, "unfinished-uploads", "Unfinished uploads"),
         (Self::AbandonedJob, "abandoned-job", "Abandoned jobs"),
         (Self::OldSavepoint, "old-savepoint", "Old savepoints"),
+        (
+            Self::SupersededCheckpoint,
+            "superseded-checkpoint",
+            "Superseded checkpoints that a successor has broken",
+        ),
+        (
+            Self::ForgottenCheckpoint,
+            "forgotten-checkpoint",
+            "Checkpoints that a running job has forgotten",
+        ),
+        (
+            Self::UnusedWorkingFolder,
+            "unused-working-folder",
+            "Folders of dead TaskManagers and earlier attempts",
+        ),
+        (Self::GoneCluster, "gone-cluster", "HA folders of clusters that are gone"),
+        (Self::EmptyFolder, "empty-folder", "Empty folders"),
         (Self::Trash, "trash", "The trash"),
         (Self::UncheckedBucket, "unchecked-bucket", "Bucket settings that were not checked"),
     ];
@@ -190,7 +216,7 @@ impl Kind {
     }
 }
 
-impl Serialize for Kind {
+impl Serialize for FindingKind {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.name().serialize(serializer)
     }
@@ -198,7 +224,7 @@ impl Serialize for Kind {
 
 #[derive(Serialize)]
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: FindingKind,
     pub path: String,
     pub message: String,
     /// What is at stake, where that is storage.
@@ -231,6 +257,20 @@ pub struct Group {
     pub borrowed_bytes: u64,
     pub lent_bytes: u64,
     pub growth: Growth,
+    pub ladder: Vec<Rung>,
+}
+
+#[derive(Serialize)]
+pub struct Application {
+    pub name: String,
+    pub declared: bool,
+    pub group: String,
+    pub runs: usize,
+    pub savepoints: usize,
+    /// Its HA folders are a part of this.
+    #[serde(flatten)]
+    pub spend: Spend,
+    pub ha_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -242,6 +282,7 @@ pub struct Job {
     pub kind: &'static str,
     pub state: &'static str,
     pub group: String,
+    pub application: String,
     #[serde(flatten)]
     pub spend: Spend,
     pub borrowed_bytes: u64,

@@ -2,6 +2,7 @@
 
 mod clusters;
 mod discover;
+mod savepoints;
 mod side_folders;
 
 use rayon::prelude::*;
@@ -31,6 +32,12 @@ pub struct Job {
     pub newest_checkpoint: Option<Time>,
     /// The time of its newest file, side folders included.
     pub last_write: Option<Time>,
+    /// The time of the oldest file in its own folder.
+    pub first_write: Option<Time>,
+    /// For a savepoint: the job that wrote it, if the savepoint's name and operators fit only one.
+    pub written_by: Option<JobId>,
+    /// The application that `--app-by` puts it in, by `safety/declared.rs`.
+    pub declared: Option<String>,
     /// For a side folder (changelog, entropy prefix): the folder with the job's checkpoints.
     pub side_of: Option<JobId>,
     /// What `safety/liveness.rs` makes of these facts.
@@ -120,6 +127,12 @@ impl Job {
         !self.is_savepoint && !layout::is_distinct_job_id(self.name())
     }
 
+    /// Of several reports with the job's id, one that is alive counts.
+    pub(crate) fn report<'a>(&self, facts: &'a Facts) -> Option<&'a ClusterJob> {
+        let is_meant = |it: &&ClusterJob| !self.can_be_shared() || it.writes_to(&self.folder);
+        self.reports(facts).filter(is_meant).max_by_key(|it| (it.is_alive(), !it.is_outdated))
+    }
+
     pub(crate) fn reports<'a>(&self, facts: &'a Facts) -> impl Iterator<Item = &'a ClusterJob> {
         self.reports.iter().map(|&at| &facts.surroundings.cluster_jobs[at])
     }
@@ -164,6 +177,8 @@ impl Jobs {
         for (folder, place) in facts.tree.folders().iter().zip(&places) {
             if let Some(job) = place.job.map(|id| &mut all[id]) {
                 for (id, file) in folder.files() {
+                    job.first_write =
+                        Some(job.first_write.map_or(file.modified, |it| it.min(file.modified)));
                     match file.modified > facts.horizon {
                         true => job.misdated = Some(id),
                         false => job.last_write = job.last_write.max(Some(file.modified)),
@@ -172,6 +187,7 @@ impl Jobs {
             }
         }
         side_folders::connect(&mut all);
+        savepoints::connect(&mut all, facts);
         clusters::connect(&mut all, &folders, &facts.surroundings.cluster_jobs);
         Self { all, places }
     }

@@ -13,9 +13,8 @@ use crate::tree::File;
 use crate::verdict::Reason;
 
 /// What is known about a file, apart from its job.
-pub(super) struct Evidence<'a> {
-    pub(super) file: File<'a>,
-    pub(super) area: Area,
+#[derive(Clone, Copy, Default)]
+pub(super) struct Evidence {
     /// A `_metadata`, an HA record or a cluster's checkpoint holds the file's name.
     pub(super) is_named: bool,
     pub(super) is_flink_metadata: bool,
@@ -23,30 +22,53 @@ pub(super) struct Evidence<'a> {
 }
 
 /// The holds and the proof that apply to the files of one job.
-pub(super) struct JobRules<'a> {
+struct JobRules<'a> {
     job: &'a Job,
     holds: Holds,
     own_run: Option<Range<Time>>,
 }
 
-impl<'a> JobRules<'a> {
-    pub(super) fn of(
-        id: JobId,
+/// Decides for one file after another, and keeps the rules of the job that it has come to.
+pub(super) struct Decider<'a> {
+    jobs: &'a Jobs,
+    signs: &'a Signs,
+    facts: &'a Facts,
+    policy: &'a Policy,
+    job: Option<JobId>,
+    rules: Option<JobRules<'a>>,
+}
+
+impl<'a> Decider<'a> {
+    pub(super) fn new(
         jobs: &'a Jobs,
-        signs: &Signs,
-        facts: &Facts,
-        policy: &Policy,
+        signs: &'a Signs,
+        facts: &'a Facts,
+        policy: &'a Policy,
     ) -> Self {
-        let job = &jobs.all[id];
-        let proof = own_run(job, facts, policy.grace);
+        Self { jobs, signs, facts, policy, job: None, rules: None }
+    }
+
+    /// `folder` is the position of the file's folder in the tree.
+    #[inline]
+    pub(super) fn decide(&mut self, folder: usize, file: &File<'_>, evidence: Evidence) -> Reason {
+        let place = self.jobs.places[folder];
+        if std::mem::replace(&mut self.job, place.job) != place.job {
+            self.rules = place.job.map(|id| self.rules_of(id));
+        }
+        decide(file, place.area, evidence, self.rules.as_ref())
+    }
+
+    fn rules_of(&self, id: JobId) -> JobRules<'a> {
+        let Self { jobs, signs, facts, policy, .. } = *self;
+        let proof = own_run(&jobs.all[id], facts, policy.grace);
         let holds = holds::on(id, jobs, proof.clone().err(), signs, policy, facts.started);
-        Self { job, holds, own_run: proof.ok() }
+        JobRules { job: &jobs.all[id], holds, own_run: proof.ok() }
     }
 }
 
 /// `rules` are those of the file's job, if the file is in one.
 #[inline]
-pub(super) fn decide(it: &Evidence<'_>, rules: Option<&JobRules<'_>>) -> Reason {
+fn decide(file: &File<'_>, area: Area, it: Evidence, rules: Option<&JobRules<'_>>) -> Reason {
     // 1. Something names the file: it is live.
     if it.is_named {
         return Reason::Named;
@@ -56,7 +78,7 @@ pub(super) fn decide(it: &Evidence<'_>, rules: Option<&JobRules<'_>>) -> Reason 
     }
 
     // 2. The file is not Flink state: it is foreign.
-    let (Some(rules), Some(role)) = (rules, it.area.role_of(&it.file.name)) else {
+    let (Some(rules), Some(role)) = (rules, area.role_of(&file.name)) else {
         return Reason::NotState;
     };
 
@@ -64,7 +86,7 @@ pub(super) fn decide(it: &Evidence<'_>, rules: Option<&JobRules<'_>>) -> Reason 
     if it.is_protected {
         return Reason::Protected;
     }
-    let modified = it.file.modified;
+    let modified = file.modified;
     if let Some(hold) = rules.holds.iter().flatten().find(|hold| hold.covers(role, modified)) {
         return hold.reason;
     }

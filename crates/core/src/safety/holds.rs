@@ -3,8 +3,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::policy::{Policy, starting_on_clusters};
+use super::policy::Policy;
 use super::proofs::NoProof;
+use super::starting::StartingJobs;
 use crate::facts::{Checkpoint, Facts, RecordKind};
 use crate::jobs::{JobId, Jobs, Liveness};
 use crate::layout::{self, Area, Role};
@@ -84,7 +85,7 @@ pub(super) fn on(
         hold(PLAIN, ALWAYS, Reason::MaybeClaimed)
             .filter(|_| lacking_proof == Some(NoProof::CheckpointNotRead)),
         // The cluster was named to check `--complete`, and cannot until that job is initialized.
-        hold(ALL, ALWAYS, Reason::StartingJob).filter(|_| signs.is_complete_unchecked),
+        hold(ALL, ALWAYS, Reason::StartingJob).filter(|_| signs.starting.hold(Some(main))),
     ]
 }
 
@@ -95,7 +96,7 @@ pub(super) struct Signs {
     /// checkpoint that a cluster reports there.
     may_hide_a_job: Vec<bool>,
     hidden_names_until: Option<Time>,
-    is_complete_unchecked: bool,
+    pub(super) starting: StartingJobs,
 }
 
 impl Signs {
@@ -130,7 +131,7 @@ impl Signs {
         Self {
             may_hide_a_job,
             hidden_names_until: hidden_names_until(facts, facts.checkpoints.iter()),
-            is_complete_unchecked: starting_on_clusters(facts, policy).next().is_some(),
+            starting: StartingJobs::on_clusters(&jobs.all, facts, policy),
         }
     }
 }

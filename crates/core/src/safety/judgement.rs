@@ -1,13 +1,14 @@
 //! Applies the rules to every file, and adds up the result.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 use rayon::prelude::*;
 use roaring::{MultiOps, RoaringBitmap};
 
-use super::decision::{Evidence, JobRules, decide};
+use super::decision::{Decider, Evidence};
+use super::declared;
 use super::doubts::{self, Doubt};
 use super::holds::Signs;
 use super::liveness;
@@ -15,9 +16,13 @@ use super::policy::Policy;
 use super::proofs::{NoProof, own_run};
 use super::protection::protected;
 use super::refusals::{Refusal, check_complete};
+use super::starting::StartingJobs;
+use crate::applications::Applications;
 use crate::cluster::ClusterJob;
 use crate::facts::{Checkpoint, Facts, Trouble};
+use crate::high_availability::{self, HaFolder};
 use crate::jobs::{Job, JobId, Jobs, Liveness};
+use crate::layout::Area;
 use crate::name::Name;
 use crate::tally::{Tally, Totals};
 use crate::time::Time;
@@ -36,16 +41,34 @@ pub struct Judgement {
     pub policy: Policy,
     jobs: Jobs,
     doubts: Vec<Doubt>,
-    signs: Signs,
+    pub(super) signs: Signs,
     pub(super) protected: RoaringBitmap,
     reference_counts: Vec<u32>,
     reasons: Vec<Reason>,
     job_totals: Vec<Totals>,
     outside_jobs: Totals,
+    claimants: OnceLock<Vec<Option<JobId>>>,
+    ha_folders: OnceLock<Vec<HaFolder>>,
+    applications: OnceLock<Applications>,
 }
 
 /// Gives each file its reason. It can refuse only if the policy is `complete`.
-pub fn judge(scanned: Arc<Facts>, policy: &Policy) -> Result<Judgement, Refusal> {
+pub fn judge(facts: Arc<Facts>, policy: &Policy) -> Result<Judgement, Refusal> {
+    let has_second_look = facts.second_look;
+    judge_with(facts, policy, has_second_look)
+}
+
+/// What [`judge`] would say if the scan had taken the second look and found nothing new. This is a
+/// forecast, and nothing may be deleted by it.
+pub fn forecast(facts: Arc<Facts>, policy: &Policy) -> Result<Judgement, Refusal> {
+    judge_with(facts, policy, true)
+}
+
+fn judge_with(
+    scanned: Arc<Facts>,
+    policy: &Policy,
+    has_second_look: bool,
+) -> Result<Judgement, Refusal> {
     let facts = &*scanned;
     let (mut jobs, reference_counts) =
         rayon::join(|| Jobs::find(facts), || count_references(facts));
@@ -55,8 +78,9 @@ pub fn judge(scanned: Arc<Facts>, policy: &Policy) -> Result<Judgement, Refusal>
     let policy = &policy;
     liveness::assess(&mut jobs, facts, policy.idle);
     if policy.complete {
-        check_complete(facts, policy, &doubts)?;
+        check_complete(facts, policy, &doubts, has_second_look)?;
     }
+    policy.app_by.iter().for_each(|app_by| declared::assign(&mut jobs, facts, app_by));
     let mut mentioned: RoaringBitmap = facts.records.iter().map(|it| &it.mentions.files).union();
     mentioned |= facts.named_in_state(facts.checkpoints.iter());
     let is_named = |id: FileId| reference_counts[id as usize] > 0 || mentioned.contains(id);
@@ -67,21 +91,16 @@ pub fn judge(scanned: Arc<Facts>, policy: &Policy) -> Result<Judgement, Refusal>
     let mut reasons = vec![Reason::Named; facts.tree.file_count()];
     reasons.par_chunks_mut(FILES_PER_TASK).enumerate().for_each(|(nth, reasons)| {
         let files = facts.tree.files((nth * FILES_PER_TASK) as FileId..);
-        let (mut job, mut rules) = (None, None);
+        let mut decider = Decider::new(&jobs, &signs, facts, policy);
         for (reason, (id, position, file)) in reasons.iter_mut().zip(files) {
-            let (folder, place) = (facts.tree.folders()[position].path(), jobs.places[position]);
+            let folder = facts.tree.folders()[position].path();
             let evidence = Evidence {
-                area: place.area,
                 is_named: is_named(id),
                 is_protected: !protected.is_empty() && protected.contains(id),
                 is_flink_metadata: matches!(&file.name, Name::Other(name) if **name == *layout::METADATA)
                     && (layout::expects_metadata(folder) || with_magic.contains(folder)),
-                file,
             };
-            if std::mem::replace(&mut job, place.job) != job {
-                rules = job.map(|id| JobRules::of(id, &jobs, &signs, facts, policy));
-            }
-            *reason = decide(&evidence, rules.as_ref());
+            *reason = decider.decide(position, &file, evidence);
         }
     });
 
@@ -103,6 +122,9 @@ pub fn judge(scanned: Arc<Facts>, policy: &Policy) -> Result<Judgement, Refusal>
         reasons,
         job_totals,
         outside_jobs,
+        claimants: OnceLock::new(),
+        ha_folders: OnceLock::new(),
+        applications: OnceLock::new(),
     })
 }
 
@@ -155,9 +177,7 @@ impl Judgement {
 
     /// What a cluster says of the job. Of several with its id, one that is alive counts.
     pub fn cluster_job(&self, job: JobId) -> Option<&ClusterJob> {
-        let job = &self.jobs.all[job];
-        let is_meant = |it: &&ClusterJob| !job.can_be_shared() || it.writes_to(&job.folder);
-        job.reports(&self.facts).filter(is_meant).max_by_key(|it| (it.is_alive(), !it.is_outdated))
+        self.jobs.all[job].report(&self.facts)
     }
 
     /// The name that a cluster has given the job, in this scan or an earlier one.
@@ -177,22 +197,39 @@ impl Judgement {
         self.reasons[file as usize]
     }
 
-    /// The reason that a file would have if nothing named it, unless it is protected.
-    pub(super) fn reason_if_unnamed(&self, id: FileId) -> Reason {
-        if self.protected.contains(id) {
-            return Reason::Protected;
-        }
-        let (folder, file) = self.facts.tree.file(id);
-        let place = self.jobs.places[folder];
-        let evidence = Evidence {
-            file,
-            area: place.area,
-            is_named: false,
-            is_protected: false,
-            is_flink_metadata: false,
-        };
-        let rules = |id| JobRules::of(id, &self.jobs, &self.signs, &self.facts, &self.policy);
-        decide(&evidence, place.job.map(rules).as_ref())
+    /// Each of `files` with its folder, and with the reason that it would have if nothing named it.
+    pub(super) fn as_if_unnamed(
+        &self,
+        files: RoaringBitmap,
+    ) -> impl Iterator<Item = (FileId, usize, File<'_>, Reason)> {
+        let mut decider = Decider::new(&self.jobs, &self.signs, &self.facts, &self.policy);
+        self.facts.tree.files(files).map(move |(id, folder, file)| {
+            let reason = match self.protected.contains(id) {
+                true => Reason::Protected,
+                false => decider.decide(folder, &file, Evidence::default()),
+            };
+            (id, folder, file, reason)
+        })
+    }
+
+    /// Which part of its job the folder at this position of the tree is.
+    pub(super) fn area_of_folder(&self, position: usize) -> Area {
+        self.jobs.places[position].area
+    }
+
+    /// The starting jobs that a cluster reports, which hold files against `--complete`.
+    pub fn starting_on_clusters(&self) -> &StartingJobs {
+        &self.signs.starting
+    }
+
+    /// In path order.
+    pub fn ha_folders(&self) -> &[HaFolder] {
+        self.ha_folders.get_or_init(|| high_availability::find(self))
+    }
+
+    /// The declared applications, and the probable ones of all other jobs.
+    pub fn applications(&self) -> &Applications {
+        self.applications.get_or_init(|| Applications::find(self))
     }
 
     /// What [`Self::reason`] comes to under this policy.
@@ -261,16 +298,23 @@ impl Judgement {
     }
 
     /// For each job: another whose checkpoints need files in its folder.
-    pub fn claimants(&self) -> Vec<Option<JobId>> {
-        let mut claimants = vec![None; self.jobs().len()];
-        for job in 0..claimants.len() {
-            let files: RoaringBitmap =
-                self.checkpoints_of(job).map(|it| it.references.resolved()).union();
-            let owners =
-                self.facts.tree.files(files).filter_map(|it| self.main_job_of_folder(it.1));
-            owners.filter(|&owner| owner != job).for_each(|owner| claimants[owner] = Some(job));
-        }
-        claimants
+    pub fn claimants(&self) -> &[Option<JobId>] {
+        self.claimants.get_or_init(|| {
+            let (tree, mut claimants) = (&self.facts.tree, vec![None; self.jobs().len()]);
+            for job in 0..claimants.len() {
+                let files: RoaringBitmap =
+                    self.checkpoints_of(job).map(|it| it.references.resolved()).union();
+                // One file is enough for each folder.
+                let mut files = files.iter();
+                while let Some(folder) = files.next().map(|id| tree.file(id).0) {
+                    files.advance_to(tree.folders()[folder].ids().end);
+                    if let Some(owner) = self.main_job_of_folder(folder).filter(|&it| it != job) {
+                        claimants[owner] = Some(job);
+                    }
+                }
+            }
+            claimants
+        })
     }
 
     /// Whether the job that wrote `checkpoint` is running.

@@ -9,18 +9,21 @@
 //!    cannot be believed.
 //! 4. `liveness.rs` says whether a job is running, stopped or idle, and `doubts.rs` whether the scan
 //!    has read all of it. `answers.rs` says what the clusters' answers show.
-//! 5. `policy.rs`, `protection.rs` and `waivers.rs` hold what the user decides.
+//! 5. `policy.rs`, `protection.rs`, `declared.rs` and `waivers.rs` hold what the user decides.
 //! 6. `retention/` drops the checkpoints of idle jobs, unless `starting.rs` finds a job that may
 //!    have been restored from one. `health.rs` says which checkpoints count as restoring.
+//! 7. `leftovers.rs` finds what Flink has forgotten and no verdict frees.
 //!
 //! `judgement.rs` applies the steps to every file, and adds up the result.
 
 mod answers;
 mod decision;
+mod declared;
 mod doubts;
 mod health;
 mod holds;
 mod judgement;
+mod leftovers;
 mod liveness;
 mod policy;
 mod proofs;
@@ -31,11 +34,13 @@ mod starting;
 mod waivers;
 
 pub use answers::combine_answers;
+pub use declared::AppBy;
 pub use doubts::Doubt;
-pub use judgement::{Judgement, judge};
-pub use policy::{Policy, starting_on_clusters};
+pub use judgement::{Judgement, forecast, judge};
+pub use leftovers::{Leftover, LeftoverKind};
+pub use policy::Policy;
 pub use proofs::NoProof;
 pub use refusals::Refusal;
-pub use retention::{DropRule, Dropped, Retention, Rules, Tier};
-pub use starting::PlanHistory;
+pub use retention::{DropRule, Dropped, Drops, Obstacle, Retention, Rules, Tier};
+pub use starting::{Origin, PlanHistory, StartingJobs};
 pub use waivers::{EmptyRoot, OutsideJob, StartingJob, UnreadJob, Waivers};

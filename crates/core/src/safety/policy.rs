@@ -1,8 +1,7 @@
 use std::time::Duration;
 
+use super::declared::AppBy;
 use super::waivers::Waivers;
-use crate::cluster::ClusterJob;
-use crate::facts::Facts;
 use crate::references::{Move, listed_place};
 
 /// What the user decides.
@@ -20,6 +19,10 @@ pub struct Policy {
     pub waivers: Waivers,
     /// Where Flink sees folders under other paths than the scan does.
     pub mounts: Vec<Move>,
+    /// Which runs and savepoints are one application.
+    pub app_by: Option<AppBy>,
+    /// The files will go to a trash, so a starting job need not hold all of them.
+    pub uses_trash: bool,
 }
 
 /// The command's defaults: a grace of 24 hours, and idle after 7 days.
@@ -27,7 +30,16 @@ impl Default for Policy {
     fn default() -> Self {
         let (protected, waivers, mounts) = Default::default();
         let (grace, idle) = (Duration::from_hours(24), Duration::from_hours(7 * 24));
-        Self { complete: false, grace, idle, protected, waivers, mounts }
+        Self {
+            complete: false,
+            grace,
+            idle,
+            protected,
+            waivers,
+            mounts,
+            app_by: None,
+            uses_trash: false,
+        }
     }
 }
 
@@ -41,14 +53,4 @@ impl Policy {
     pub fn protects(&self, path: &[u8]) -> bool {
         self.protected.iter().any(|folder| crate::path::is_in_or_is(path, folder))
     }
-}
-
-/// The jobs whose cluster cannot tell yet what they were restored from or where they write. Only
-/// `--complete` depends on that.
-pub fn starting_on_clusters<'a>(
-    facts: &'a Facts,
-    policy: &'a Policy,
-) -> impl Iterator<Item = &'a ClusterJob> {
-    let starting = facts.surroundings.cluster_jobs.iter().filter(|job| job.is_starting());
-    starting.filter(|job| policy.complete && !policy.waivers.allows_starting(job.id.as_bytes()))
 }

@@ -36,8 +36,41 @@ pub enum NoProof {
     CheckpointNotRead,
 }
 
+/// A job's present run, as its cluster describes it and the scan confirms.
+pub(super) struct PresentRun<'a> {
+    run: &'a Run,
+    /// The number of its latest checkpoint, and when that was written on storage's clock.
+    latest: u64,
+    written: Time,
+}
+
 /// The span of storage's time in which an unnamed plain file of `job` is its present run's own.
 pub(super) fn own_run(job: &Job, facts: &Facts, grace: Duration) -> Result<Range<Time>, NoProof> {
+    let PresentRun { run, written, .. } = present_run(job, facts)?;
+    // The `_metadata` was written after its checkpoint was triggered, so storage's clock is ahead
+    // of the cluster's by no more than this. Each end of the span must hold on both clocks.
+    let most_ahead = run.latest_triggered.age_at(written);
+    let since = run.started.plus(most_ahead).plus(grace.clamp(LEAST_ALLOWANCE, MOST_ALLOWANCE));
+    Ok(since..written.min(run.latest_triggered).minus(grace))
+}
+
+impl PresentRun<'_> {
+    /// What was written before this time on storage's clock is from an earlier run, and the present
+    /// run has done with all that it recovered. `None` until the run has discarded a checkpoint of
+    /// its own: Flink discards the oldest first, and its history omits the recovered ones.
+    pub(super) fn start_once_settled(&self, grace: Duration) -> Option<Time> {
+        let age = self.run.started.age_at(self.run.latest_triggered);
+        // The latest checkpoint took no longer than `grace` to write.
+        self.run.has_discarded.then(|| self.written.minus(age).minus(grace.max(LEAST_ALLOWANCE)))
+    }
+
+    /// Whether the run retains the checkpoint of this number.
+    pub(super) fn retains(&self, number: u64) -> bool {
+        number == self.latest || self.run.earlier_retained.iter().flatten().any(|&it| it == number)
+    }
+}
+
+pub(super) fn present_run<'a>(job: &Job, facts: &'a Facts) -> Result<PresentRun<'a>, NoProof> {
     let alive = || job.reports(facts).filter(|it| it.is_alive());
     let (run, latest) = alive()
         .filter(|it| it.is_running() && it.writes_to(&job.folder))
@@ -50,13 +83,7 @@ pub(super) fn own_run(job: &Job, facts: &Facts, grace: Duration) -> Result<Range
     if job.is_savepoint || job.can_be_shared() || has_namesake {
         return Err(NoProof::SharedFolder);
     }
-    let written = time_of_latest(run, latest, job, facts)?;
-
-    // The `_metadata` was written after its checkpoint was triggered, so storage's clock is ahead
-    // of the cluster's by no more than this. Each end of the span must hold on both clocks.
-    let most_ahead = run.latest_triggered.age_at(written);
-    let since = run.started.plus(most_ahead).plus(grace.clamp(LEAST_ALLOWANCE, MOST_ALLOWANCE));
-    Ok(since..written.min(run.latest_triggered).minus(grace))
+    Ok(PresentRun { run, latest, written: time_of_latest(run, latest, job, facts)? })
 }
 
 /// When the run's latest checkpoint was written, if all that the run retains was read.

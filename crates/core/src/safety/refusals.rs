@@ -39,9 +39,10 @@ pub(super) fn check_complete(
     facts: &Facts,
     policy: &Policy,
     doubts: &[Doubt],
+    has_second_look: bool,
 ) -> Result<(), Refusal> {
     policy.check(&facts.coverage)?;
-    if !facts.second_look {
+    if !has_second_look {
         return Err(Refusal::NoSecondLook);
     }
     let is_empty = |root: &[u8]| match facts.tree.folders_under(root) {

@@ -1,12 +1,16 @@
 //! A job with no checkpoint of its own yet may have been restored from any, and has yet to show
-//! from which. While there is such a job, no checkpoint is dropped.
+//! from which. Such a job holds all checkpoints, unless the files go to a trash and either its
+//! cluster names its checkpoint or the user has declared its application.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
+use super::declared::{AppBy, is_telling};
 use super::judgement::Judgement;
-use super::policy::starting_on_clusters;
+use super::policy::Policy;
+use crate::cluster::ClusterJob;
+use crate::facts::Facts;
 use crate::jobs::Job;
 use crate::name::Name;
 use crate::time::Time;
@@ -19,16 +23,100 @@ pub struct PlanHistory<'a> {
     pub dropped: Vec<&'a [u8]>,
     /// The folders that had no checkpoint, and were not starting.
     pub without_checkpoint: HashSet<&'a [u8]>,
+    /// The scan from just before those checkpoints were dropped, once they have been.
+    pub before_dropping: Option<&'a Facts>,
+}
+
+/// What one starting job may have been restored from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The checkpoint that its cluster names, which stays in any case.
+    Named,
+    /// A checkpoint of this application, or one that is in no declared application.
+    Application(String),
+    /// Any checkpoint.
+    Any,
+}
+
+/// The jobs that are starting.
+#[derive(Debug, Default)]
+pub struct StartingJobs {
+    /// By the job's folder, or by the id of a job that only a cluster knows.
+    pub all: BTreeMap<Vec<u8>, Origin>,
+    applications: BTreeSet<String>,
+    holds_all: bool,
+}
+
+impl StartingJobs {
+    /// The jobs whose cluster cannot tell yet what they were restored from or where they write.
+    /// Only `--complete` depends on that.
+    pub(super) fn on_clusters(jobs: &[Job], facts: &Facts, policy: &Policy) -> Self {
+        let mut found = Self::default();
+        for job in
+            facts.surroundings.cluster_jobs.iter().filter(|it| policy.complete && it.is_starting())
+        {
+            let application = match policy.app_by {
+                Some(AppBy::Cluster(_)) => Some(&job.name).filter(|it| is_telling(it)),
+                _ => {
+                    let is_own = |it: &&Job| it.name() == job.id.as_bytes() && !it.can_be_shared();
+                    let names =
+                        BTreeSet::from_iter(jobs.iter().filter(is_own).map(|it| &it.declared));
+                    names.first().filter(|_| names.len() == 1).and_then(|it| it.as_ref())
+                }
+            };
+            found.add(job.id.as_bytes(), Origin::of(application), policy);
+        }
+        found
+    }
+
+    fn add(&mut self, job: &[u8], origin: Origin, policy: &Policy) {
+        if policy.waivers.allows_starting(job) {
+            return;
+        }
+        let origin = if policy.uses_trash { origin } else { Origin::Any };
+        match &origin {
+            Origin::Named => {}
+            Origin::Application(name) => _ = self.applications.insert(name.clone()),
+            Origin::Any => self.holds_all = true,
+        }
+        self.all.insert(job.into(), origin);
+    }
+
+    /// The same jobs, as if each may have been restored from any checkpoint.
+    pub fn holding_all(mut self) -> Self {
+        self.all.values_mut().for_each(|origin| *origin = Origin::Any);
+        Self { holds_all: true, ..self }
+    }
+
+    /// Whether one of them may have been restored from any checkpoint.
+    pub fn hold_all(&self) -> bool {
+        self.holds_all
+    }
+
+    /// Whether one of them may have been restored from `job`. `None` stands for an unknown job.
+    pub fn hold(&self, job: Option<&Job>) -> bool {
+        self.holds_all
+            || match job.and_then(|it| it.declared.as_ref()) {
+                Some(name) => self.applications.contains(name),
+                None => !self.applications.is_empty(),
+            }
+    }
+}
+
+impl Origin {
+    fn of(application: Option<&String>) -> Self {
+        application.cloned().map_or(Self::Any, Self::Application)
+    }
 }
 
 impl Judgement {
-    /// The folder of each starting job, or the id of one that only a cluster knows. `made` tells
-    /// when a folder was made. With `plan`, a job with no checkpoint also counts if it is new.
+    /// `made` tells when a folder was made. With `plan`, a job with no checkpoint also counts if it
+    /// is new.
     pub fn starting_jobs(
         &self,
         made: impl Fn(&[u8]) -> Option<Time>,
         plan: Option<&PlanHistory<'_>>,
-    ) -> Vec<Vec<u8>> {
+    ) -> StartingJobs {
         let (facts, jobs) = (&self.facts, self.jobs());
 
         // An earlier run of the plan may have taken a job's last checkpoint.
@@ -47,20 +135,53 @@ impl Judgement {
             job.last_write.or_else(made).is_some_and(|time| facts.is_fresh(time))
         };
         // One whose checkpoint was claimed has none either.
-        let claimants = self.claimants();
-        let on_storage = jobs.iter().zip(claimants).filter(|(job, claimant)| {
+        let on_storage = jobs.iter().zip(self.claimants()).filter(|(job, claimant)| {
             job.lacks_checkpoint() && claimant.is_none() && (is_new(job) || is_recent(job))
         });
         let mut starting = BTreeSet::from_iter(on_storage.map(|(job, _)| &job.folder[..]));
         starting.extend(writing_without_checkpoints(self));
 
-        starting.extend(starting_on_clusters(facts, &self.policy).map(|job| job.id.as_bytes()));
-        starting
-            .into_iter()
-            .filter(|it| !self.policy.waivers.allows_starting(it))
-            .map(Into::into)
-            .collect()
+        if let Some(before) = plan.and_then(|it| it.before_dropping) {
+            starting.retain(|job| !has_only_lost_its_checkpoints(job, before, facts));
+        }
+
+        // A cluster counts whether or not this scan is said to be complete.
+        let policy = Policy { complete: true, ..self.policy.clone() };
+        let mut found = StartingJobs::on_clusters(jobs, facts, &policy);
+        starting.into_iter().for_each(|folder| found.add(folder, self.origin_of(folder), &policy));
+        found
     }
+
+    /// Whether a starting job may have read a `_metadata` that has been removed since: that of one of
+    /// `planned`, or one that an unfinished `apply` has noted. The files that it freed must then stay.
+    pub fn may_have_read_dropped(&self, starting: &StartingJobs, planned: &[&[u8]]) -> bool {
+        let unfinished = self.facts.trash.former_checkpoints.iter().map(Vec::as_slice);
+        let mut gone = planned
+            .iter()
+            .copied()
+            .chain(unfinished)
+            .filter(|it| !self.facts.has_checkpoint_at(it));
+        starting.hold_all()
+            || gone.any(|it| starting.hold(self.job_around(it).map(|id| &self.jobs()[id])))
+    }
+
+    fn origin_of(&self, folder: &[u8]) -> Origin {
+        let job = self.job_around(folder).map(|id| &self.jobs()[id]);
+        let Some(job) = job.filter(|it| it.folder == folder) else { return Origin::Any };
+        let alive = || job.reports(&self.facts).filter(|it| it.is_alive());
+        let names_one = |it: &ClusterJob| it.checkpoints().next().is_some() && !it.is_outdated;
+        match !job.can_be_shared() && alive().next().is_some() && alive().all(names_one) {
+            true => Origin::Named,
+            false => Origin::of(job.declared.as_ref()),
+        }
+    }
+}
+
+/// With a short `--idle`, a job whose checkpoints were just dropped looks like one that starts.
+fn has_only_lost_its_checkpoints(job: &[u8], before: &Facts, now: &Facts) -> bool {
+    let folders = now.tree.folders_under(job).iter();
+    let mut files = folders.flat_map(|it| it.files().map(|(_, file)| file.name.path_in(it.path())));
+    !before.checkpoints_under(job).is_empty() && files.all(|it| before.tree.find(&it).is_some())
 }
 
 /// The folders with a file of the last hour that nothing names, and no checkpoint as recent. They

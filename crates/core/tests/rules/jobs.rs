@@ -258,5 +258,8 @@ fn accepting_an_empty_root_lifts_no_other_guard() {
     assert!(matches!(unread().accepting(path("")).judge(), Err(Refusal::Unread(_))));
     assert!(unread().accepting(path("chk-2/")).judge().is_ok());
     let starting = scene("chk-1/_metadata 900 \n shared/1 0").accepting(path(""));
-    assert_eq!(starting.judge().unwrap().starting_jobs(|_| None, None), [path("")]);
+    assert_eq!(
+        starting.judge().unwrap().starting_jobs(|_| None, None).all.into_keys().collect::<Vec<_>>(),
+        [path("")]
+    );
 }

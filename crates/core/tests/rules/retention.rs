@@ -62,7 +62,7 @@ fn whole_jobs_go_unless_something_asks_for_a_checkpoint() {
     for (outcomes, job) in [("nnnn", "J/"), ("----", "K/")] {
         plain(outcomes).complete().with(|it| it.retention.drop_jobs = vec![path(job)]).check();
     }
-    let tier = (path("J/"), Tier { checkpoints: LAST, savepoints: NONE });
+    let tier = (path("J/"), Tier { checkpoints: LAST, savepoints: NONE, ..Tier::default() });
     plain("sss-").complete().with(|it| it.retention.tiers = [tier.clone()].into()).check();
     plain("sss-").rules(drop_after(1)).with(|it| it.retention.tiers = [tier].into()).check();
 }
@@ -153,7 +153,7 @@ fn a_file_is_freed_if_nothing_else_names_it_and_no_job_may_be_using_it() {
         K/dstl/8 900 = named
         K/taskowned/9 900 = named
         K/x/10 900 = named
-    ").rules(LAST).check();
+    ").rules(LAST).with(|it| it.facts().records[0].kind = chkscan_core::RecordKind::InUse { hides_names: false }).check();
 }
 
 #[test]

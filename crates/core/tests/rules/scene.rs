@@ -1,13 +1,14 @@
 //! Facts from a few lines of text. A line is `PATH HOURS WORD... = OUTCOME`.
 //!
-//! - In a path, `J` and `K` are job ids, `Z` is the all-zero one, `D` is one that Flink derives
+//! - In a path, `J`, `K` and `L` are job ids, `Z` is the all-zero one, `D` is one that Flink derives
 //!   from the HA cluster id, and a number is a UUID.
 //! - `HOURS` is the file's age, and a `+` makes it a millisecond older.
 //! - The words of a `_metadata` or HA record are the paths that it names, and any of `changelog`,
-//!   `broken`, `subsumed`, `program`, `hides`, `cut`, `unreadable`, `denied` and `foreign`. `@N` is
+//!   `broken`, `subsumed`, `program`, `hides`, `fleeting`, `cut`, `unreadable`, `denied` and `foreign`. `@N` is
 //!   a name in its inline state.
 //! - The outcome is the file's reason, `proven` for one that the cluster's word covers, the rule
-//!   that drops it, `freed` or `protected`.
+//!   that drops it, `freed`, `protected` or the kind of its leftover. With a capital letter it is the
+//!   obstacle that keeps a checkpoint.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,13 +22,14 @@ pub(crate) struct Scene {
     pub(crate) facts: Arc<Facts>,
     pub(crate) policy: Policy,
     pub(crate) retention: Retention,
+    pub(crate) heeds_starting: bool,
     expected: Vec<(Vec<u8>, String)>,
 }
 
 /// Below the root `/r/`, unless it starts with `/`.
 pub(crate) fn path(short: &str) -> Vec<u8> {
     let names = short.split('/').map(|name| match name {
-        "J" | "K" | "Z" => ["a", "b", "0"]["JKZ".find(name).unwrap()].repeat(32),
+        "J" | "K" | "L" | "Z" => ["a", "b", "c", "0"]["JKLZ".find(name).unwrap()].repeat(32),
         "D" => format!("000000006e6b1332{:016}", 0),
         _ if name.parse::<u32>().is_ok() => format!("{name:0>8}-0000-4000-a000-000000000000"),
         _ => name.into(),
@@ -105,6 +107,7 @@ pub(crate) fn scene(text: &str) -> Scene {
             program,
             names_in_state,
             hides_names,
+            retained_on_cancellation: words.contains(&"fleeting").then_some(false),
             ..Outline::default()
         };
         checkpoints.push(Checkpoint {
@@ -136,6 +139,7 @@ pub(crate) fn scene(text: &str) -> Scene {
         }),
         policy: Policy::default(),
         retention: Retention::default(),
+        heeds_starting: false,
         expected,
     }
 }
@@ -159,6 +163,10 @@ impl Scene {
     pub(crate) fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self
+    }
+
+    pub(crate) fn app_by(self, text: &str) -> Self {
+        self.with(|it| it.policy.app_by = Some(AppBy::new(text).unwrap()))
     }
 
     /// The rules for checkpoints, with `--complete`.
@@ -203,8 +211,14 @@ impl Scene {
     #[track_caller]
     pub(crate) fn check(self) -> Self {
         let judgement = self.judge().unwrap();
-        let dropped = judgement.droppable(&self.retention);
-        let deletable = judgement.deletable(&dropped);
+        let every_file = (0..self.facts.tree.file_count() as FileId).collect();
+        let starting = if self.heeds_starting {
+            judgement.starting_jobs(|_| None, None)
+        } else {
+            Default::default()
+        };
+        let Drops { checkpoints: dropped, files: deletable, held, leftovers, .. } =
+            judgement.drops(&self.retention, &every_file, &starting);
         assert!(!self.expected.is_empty());
         for (file, expected) in &self.expected {
             let id = self.facts.tree.find(file).unwrap();
@@ -212,8 +226,17 @@ impl Scene {
                 .iter()
                 .find(|it| it.checkpoint.metadata_path() == *file)
                 .map(|it| it.rule.name());
+            let obstacle = held
+                .iter()
+                .find(|it| it.1.metadata_path() == *file)
+                .map(|it| format!("{:?}", it.0));
+            let leftover =
+                leftovers.iter().find(|it| it.files.contains(id)).map(|it| it.kind.name());
             let outcome = match (deletable.contains(id), judgement.verdict(id) == Verdict::Orphan) {
-                (true, false) => "freed",
+                (true, false) => leftover.unwrap_or("freed"),
+                _ if expected.starts_with(char::is_uppercase) => {
+                    obstacle.as_deref().unwrap_or("no obstacle")
+                }
                 (false, true) => panic!("an orphan is not deletable"),
                 _ if judgement.reason(id) == Reason::LeftByOwnRun => "proven",
                 _ => rule.unwrap_or(judgement.reason(id).name()),

@@ -9,7 +9,10 @@ fn assert_starting(scene: &Scene, plan: Option<&PlanHistory<'_>>, expected: &[&s
     // The folder of `K` was made an hour ago, and any other long before.
     let made = |folder: &[u8]| Some(NOW.minus(if folder == path("K/") { HOUR } else { 2 * HOUR }));
     let starting = scene.judge().unwrap().starting_jobs(made, plan);
-    assert_eq!(starting, Vec::from_iter(expected.iter().map(|it| path(it))));
+    assert_eq!(
+        Vec::from_iter(starting.all.into_keys()),
+        Vec::from_iter(expected.iter().map(|it| path(it)))
+    );
 }
 
 #[test]
@@ -41,6 +44,7 @@ fn a_job_with_no_checkpoint_that_a_plan_did_not_know_and_did_not_empty() {
     let known = ["a/J/", "b/K/chk-1/", "c/Z/chk-1/", "K/chk-1/"].map(path);
     let plan = PlanHistory {
         without_checkpoint: [&known[0][..]].into_iter().collect(),
+        before_dropping: None,
         dropped: known[1..].iter().map(Vec::as_slice).collect(),
     };
     let folders =
@@ -58,6 +62,9 @@ fn a_job_whose_cluster_has_yet_to_say_what_it_was_restored_from() {
     ] {
         let scene = scene("J/chk-1/_metadata 900").reported("J", state, "", restored).complete();
         let starting = scene.judge().unwrap().starting_jobs(|_| None, None);
-        assert_eq!(starting, Vec::from_iter(is_starting.then(|| "a".repeat(32).into_bytes())));
+        assert_eq!(
+            Vec::from_iter(starting.all.into_keys()),
+            Vec::from_iter(is_starting.then(|| "a".repeat(32).into_bytes()))
+        );
     }
 }

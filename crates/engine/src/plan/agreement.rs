@@ -1,15 +1,15 @@
 //! What a plan and a new scan both select.
 
-use chkscan_core::FileId;
+use chkscan_core::{FileId, Obstacle, StartingJobs, Verdict};
+use foldhash::HashSet;
 use rayon::prelude::*;
 use roaring::RoaringBitmap;
 
-use super::choice::{Choice, FREED, starting_jobs};
+use super::choice::{Choice, FREED, warnings_about};
 use super::file::{Plan, PlanEntry};
 use super::rules::RetentionRules;
 use crate::engine::{Engine, Survey};
 use crate::error::Error;
-use crate::warning::Warning;
 
 /// Why an entry of the plan is not deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,8 @@ pub struct Agreement<'a> {
     pub(super) plan: &'a Plan<'a>,
     /// The planned files that only the plan's checkpoints named.
     pub(super) freed: RoaringBitmap,
+    /// The plan's checkpoints, if an earlier run has dropped some and left their files.
+    pub(super) half_dropped: Vec<&'a [u8]>,
 }
 
 impl<'a> Agreement<'a> {
@@ -54,29 +56,45 @@ impl<'a> Agreement<'a> {
         let found: Vec<Result<FileId, _>> =
             plan.checkpoints.par_iter().chain(&plan.files).map(find).collect();
         let mut planned =
-            RoaringBitmap::from_iter(found.iter().flatten()) & survey.selection.files();
+            RoaringBitmap::from_iter(found.iter().flatten()) & survey.selection.files_with_ha();
         let freed = found.iter().zip(plan.entries()).filter(|(_, entry)| entry.reason == FREED);
         let freed = RoaringBitmap::from_iter(freed.filter_map(|(id, _)| id.ok()))
             | &judgement.facts.trash.released & &planned;
 
-        let starting = match plan.checkpoints.is_empty() && freed.is_empty() {
-            true => Vec::new(),
-            false => starting_jobs(engine, judgement, true, Some(&plan.history())),
-        };
+        let (history, retention) =
+            (plan.history(), plan.retention.or_stricter(&today.resolve(&survey.selection)?));
+        let starting =
+            match plan.checkpoints.is_empty() && freed.is_empty() && !retention.drops_leftovers {
+                true => StartingJobs::default(),
+                false => engine.starting_jobs(judgement, true, Some(&history)),
+            };
         // An earlier run of the plan may have removed a `_metadata` that a starting job had read.
-        if !starting.is_empty() {
+        let is_half_done = !freed.is_disjoint(&judgement.files_with(Verdict::Orphan));
+        let half_dropped = if is_half_done { history.dropped } else { Vec::new() };
+        let holds_freed = judgement.may_have_read_dropped(&starting, &half_dropped);
+        if holds_freed {
             planned -= &freed;
         }
-        let may_drop = |_, id| starting.is_empty() && planned.contains(id);
-        let retention = plan.retention.or_stricter(&today.resolve(&survey.selection)?);
-        let mut choice = Choice::among(survey, retention, may_drop, &planned)?;
-        choice.warnings.extend(starting.into_iter().map(Warning::Starting));
-        let all = choice.all();
+        // No checkpoint loses its `_metadata` while its files would have to stay.
+        let starting = if holds_freed { starting.holding_all() } else { starting };
+        let mut choice = Choice::among(survey, retention, &planned, &starting)?;
+        let drops = &choice.drops;
+        if holds_freed && !freed.is_empty()
+            || !drops.held_leftovers.is_empty()
+            || drops.held.iter().any(|it| it.0 == Obstacle::Starting)
+        {
+            choice.warnings.extend(warnings_about(&starting));
+        }
+        let without_files: HashSet<_> = plan.without_files().map(str::as_bytes).collect();
+        if !without_files.is_empty() {
+            choice.add_what_holds_no_file(engine, |path| without_files.contains(path));
+        }
+        let all = choice.drops.all();
         let spared =
             found.into_iter().zip(plan.entries()).filter_map(|(found, entry)| match found {
                 Ok(id) => (!all.contains(id)).then_some((Spared::Needed, entry)),
                 Err(why) => Some((why, entry)),
             });
-        Ok(Self { spared: spared.collect(), choice, plan, freed })
+        Ok(Self { spared: spared.collect(), choice, plan, freed, half_dropped })
     }
 }

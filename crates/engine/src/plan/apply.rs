@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use chkscan_core::{FileId, JobState, Reason, Scheme, Time, Tree, Verdict, layout, path};
+use chkscan_core::{
+    Dropped, File, FileId, Name, PlanHistory, Reason, Time, Tree, Verdict, layout, path,
+};
 use chkscan_storage::{Doomed, Fate, Removed};
 use roaring::RoaringBitmap;
 
 use super::agreement::Agreement;
 use super::budget;
-use super::choice::starting_jobs;
-use super::operation::{Action, Operation, event};
+use super::choice::warnings_about;
+use super::operation::{Action, Operation};
 use crate::engine::{Engine, Survey};
 use crate::error::Error;
 use crate::request::{Purpose, Request};
@@ -69,9 +71,9 @@ impl Operation<'_> {
         let (choice, judgement) = (&agreement.choice, agreement.choice.judgement());
         let (survey, tree) = (choice.survey, &judgement.facts.tree);
         let (dropped, chosen) = budget::within(choice, limits.max_bytes);
-        let metadata = RoaringBitmap::from_iter(dropped.iter().map(|&(_, id)| id));
+        let metadata = RoaringBitmap::from_iter(dropped.iter().map(|it| it.metadata));
         let all = &metadata | &chosen;
-        self.outcome.deferred = judgement.totals_of(&(choice.all() - &all)).all();
+        self.outcome.deferred = judgement.totals_of(&(choice.drops.all() - &all)).all();
 
         let mut trashed = Vec::new();
         if *disposal != Disposal::SkipTrash {
@@ -103,18 +105,34 @@ impl Operation<'_> {
 
         let mut gone = self.remove(tree, &metadata, &trashed)?;
         self.outcome.checkpoints = gone.len() as usize;
-        let dropped =
-            Vec::from_iter(dropped.iter().filter(|it| gone.contains(it.1)).map(|it| it.0));
-        let mut files = judgement.deletable(&dropped) & chosen;
+        let dropped = Vec::from_iter(dropped.into_iter().filter(|it| gone.contains(it.metadata)));
+        // An HA folder's records show that its cluster is gone, so they go after the rest of it.
+        let leftovers = choice.drops.leftover_files() & &chosen;
+        let is_record = |file: &File<'_>| matches!(&file.name, Name::Other(name) if layout::holds_references(name));
+        let records = RoaringBitmap::from_iter(
+            tree.files(&leftovers).filter(|it| is_record(&it.2)).map(|it| it.0),
+        );
+        gone |= self.remove(tree, &(&leftovers - &records), &trashed)?;
+        gone |= self.remove(tree, &records, &trashed)?;
+
+        let mut files =
+            (judgement.deletable(&dropped, &(&leftovers & &gone)) & chosen) - &leftovers;
         if !dropped.is_empty() {
             let freed = &files - (judgement.files_with(Verdict::Orphan) - &agreement.freed);
-            files -= restored_meanwhile(self.engine, agreement, freed, &mut self.outcome.warnings)?;
+            files -= restored_meanwhile(
+                self.engine,
+                agreement,
+                &dropped,
+                freed,
+                &mut self.outcome.warnings,
+            )?;
         }
         gone |= self.remove(tree, &files, &trashed)?;
-        self.remove_folders(emptied_folders(agreement, &gone))?;
+        self.remove_folders(agreement, &gone)?;
+        self.abort_uploads(&choice.uploads)?;
 
         // A move that failed may have left a copy, so only what was never tried is struck out.
-        let tried = metadata | files;
+        let tried = metadata | leftovers | files;
         for receipt in trashed.iter().filter(|_| tried != all) {
             self.strike(&mut receipt.clone(), |it| {
                 receipt.find(it, tree).is_some_and(|id| !tried.contains(id))
@@ -196,20 +214,6 @@ impl Operation<'_> {
         }
         Ok(gone)
     }
-
-    fn remove_folders(&mut self, folders: Vec<&[u8]>) -> Result<(), Error> {
-        for folder in folders {
-            self.pace.wait(1);
-            let result = self.store().remove_folder(folder);
-            self.outcome.folders += usize::from(matches!(result, Ok(Removed::Done)));
-            self.outcome.failed += usize::from(result.is_err());
-            if !matches!(result, Ok(Removed::Absent)) {
-                (self.log)(&[event(Action::Delete, &own_file(folder), Some(&result))])
-                    .map_err(Error::Log)?;
-            }
-        }
-        Ok(())
-    }
 }
 
 fn below(tree: &Tree, folder: &[u8], files: &RoaringBitmap) -> RoaringBitmap {
@@ -234,6 +238,7 @@ fn doomed(tree: &Tree, files: &RoaringBitmap) -> Vec<Doomed> {
 fn restored_meanwhile(
     engine: &Engine,
     agreement: &Agreement<'_>,
+    dropped: &[Dropped<'_>],
     freed: RoaringBitmap,
     warnings: &mut Vec<Warning>,
 ) -> Result<RoaringBitmap, Error> {
@@ -246,55 +251,19 @@ fn restored_meanwhile(
     };
     let (facts, _) = engine.scan(scope, &request, Some(&before.facts), &mut Vec::new())?;
     let now = chkscan_core::judge(facts.into(), &before.policy)?;
-    let mut starting = starting_jobs(engine, &now, true, Some(&agreement.plan.history()));
-    // With a short `--idle`, a job whose checkpoints were just dropped looks like one that starts.
-    starting.retain(|job| {
-        let folders = now.facts.tree.folders_under(job).iter();
-        let mut files =
-            folders.flat_map(|it| it.files().map(|(_, file)| file.name.path_in(it.path())));
-        before.facts.checkpoints_under(job).is_empty()
-            || files.any(|it| before.facts.tree.find(&it).is_none())
-    });
-    let is_needed = |&id: &FileId| {
-        let found = || now.facts.tree.find(&before.facts.tree.path_of(id));
-        !starting.is_empty() || found().is_some_and(|id| now.verdict(id) == Verdict::Live)
+    let history = PlanHistory { before_dropping: Some(&before.facts), ..agreement.plan.history() };
+    let starting = engine.starting_jobs(&now, true, Some(&history));
+    let mut gone = agreement.half_dropped.clone();
+    gone.extend(dropped.iter().map(|it| &it.checkpoint.folder[..]));
+    if now.may_have_read_dropped(&starting, &gone) {
+        warnings.extend(warnings_about(&starting.holding_all()));
+        return Ok(freed);
+    }
+    let is_live = |&id: &FileId| {
+        now.facts
+            .tree
+            .find(&before.facts.tree.path_of(id))
+            .is_some_and(|id| now.verdict(id) == Verdict::Live)
     };
-    let needed = freed.iter().filter(is_needed).collect();
-    warnings.extend(starting.into_iter().map(Warning::Starting));
-    Ok(needed)
-}
-
-/// In the plan's idle jobs: each `chk-N` that it has emptied, and all of a job that has nothing
-/// left. The deepest come first.
-fn emptied_folders<'a>(agreement: &Agreement<'a>, gone: &RoaringBitmap) -> Vec<&'a [u8]> {
-    let judgement = agreement.choice.judgement();
-    let (tree, coverage) = (&judgement.facts.tree, &judgement.facts.coverage);
-    let jobs = agreement.plan.jobs.iter().map(String::as_bytes);
-    let dropped = agreement.plan.dropped();
-    let is_empty = |folder: &&[u8]| {
-        let mut files = tree.folders_under(folder).iter().flat_map(|it| it.files());
-        judgement.job_around(folder).is_none_or(|id| judgement.jobs()[id].state() == JobState::Idle)
-            && coverage.includes_all_of(folder)
-            && files.all(|(id, file)| gone.contains(id) || file.is_folder_marker())
-    };
-    let folders =
-        jobs.chain(dropped).filter(&is_empty).flat_map(|folder| tree.folders_under(folder));
-    // A bucket has no folders, only markers for some. Azure can have both.
-    let exists = |it: &&chkscan_core::Folder| {
-        path::has_folders(it.path())
-            || Scheme::Azure.holds(it.path())
-            || it.files().any(|(_, file)| file.is_folder_marker())
-    };
-    let mut folders = Vec::from_iter(folders.filter(exists).map(|it| it.path()));
-    // Azure's listing shows no directory that holds only directories.
-    let jobs = agreement.plan.jobs.iter().map(String::as_bytes);
-    folders.extend(jobs.filter(|job| Scheme::Azure.holds(job)).filter(is_empty));
-    folders.retain(|folder| {
-        coverage.root_of(folder) != Some(folder)
-            && !folder.ends_with(layout::TRASH.as_bytes())
-            && !judgement.policy.protects(folder)
-    });
-    folders.sort_unstable_by(|a, b| b.cmp(a));
-    folders.dedup();
-    folders
+    Ok(freed.iter().filter(is_live).collect())
 }

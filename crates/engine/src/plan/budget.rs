@@ -6,25 +6,27 @@ use roaring::RoaringBitmap;
 
 use super::choice::Choice;
 
-/// The checkpoints to drop, and the other files to remove. A checkpoint goes only together with all
-/// that it frees, and only after the older ones of its job.
-pub(super) fn within<'a>(
-    choice: &Choice<'a>,
-    max_bytes: u64,
-) -> (Vec<(Dropped<'a>, FileId)>, RoaringBitmap) {
-    let judgement = choice.judgement();
+/// The checkpoints to drop, and the other files to remove. A leftover goes whole. A checkpoint goes
+/// only together with all that it frees, and only after the older ones of its job.
+pub(super) fn within<'a>(choice: &Choice<'a>, max_bytes: u64) -> (Vec<Dropped<'a>>, RoaringBitmap) {
+    let (judgement, drops) = (choice.judgement(), &choice.drops);
     let size = |id: FileId| judgement.facts.tree.file(id).1.size;
-    if judgement.totals_of(&choice.all()).all().bytes <= max_bytes {
-        return (choice.dropped.clone(), choice.files.clone());
+    if judgement.totals_of(&drops.all()).all().bytes <= max_bytes {
+        return (drops.checkpoints.clone(), drops.files.clone());
     }
     let mut room = max_bytes;
     let mut spend = |bytes: u64| room.checked_sub(bytes).map(|left| room = left).is_some();
-    let loose = judgement.deletable(&[]) & &choice.files;
-    let mut files = RoaringBitmap::from_iter(loose.iter().filter(|&id| spend(size(id))));
+    let fitting =
+        drops.leftovers.iter().filter(|it| spend(judgement.totals_of(&it.files).all().bytes));
+    let mut files = RoaringBitmap::from_iter(fitting.flat_map(|it| &it.files));
+    // An HA record that has to wait keeps its files, and so their checkpoints wait too.
+    let waiting = &drops.files - judgement.deletable(&drops.checkpoints, &files);
+    let loose = (judgement.deletable(&[], &files) & &drops.files) - &files;
+    files.extend(loose.iter().filter(|&id| spend(size(id))));
 
     // A file is paid for by the last checkpoint that holds it. One that nothing names, in
     // `taskowned/`, is held by all those of its job.
-    let freed = &choice.files - loose;
+    let freed = &drops.files - loose - drops.leftover_files();
     let mut unnamed: HashMap<_, RoaringBitmap> = HashMap::default();
     for (id, folder, _) in
         judgement.facts.tree.files(&freed).filter(|it| judgement.reference_count(it.0) == 0)
@@ -36,19 +38,18 @@ pub(super) fn within<'a>(
         unnamed.get(&Some(it.job)).into_iter().fold(named, |all, more| all | more)
     };
     let mut holders: HashMap<FileId, usize> = HashMap::default();
-    choice
-        .dropped
-        .iter()
-        .flat_map(|(it, _)| held_by(it))
-        .for_each(|id| *holders.entry(id).or_default() += 1);
+    drops.checkpoints.iter().flat_map(held_by).for_each(|id| *holders.entry(id).or_default() += 1);
 
-    let (mut dropped, mut stopped_jobs) = (choice.dropped.clone(), HashSet::default());
-    dropped.sort_by_key(|(it, _)| it.checkpoint.version.modified);
-    dropped.retain(|(it, metadata)| {
+    let (mut dropped, mut stopped_jobs) = (drops.checkpoints.clone(), HashSet::default());
+    dropped.sort_by_key(|it| it.checkpoint.version.modified);
+    dropped.retain(|it| {
         let held = held_by(it);
         let last_held = RoaringBitmap::from_iter(held.iter().filter(|id| holders[id] == 1));
         let Tally { bytes, .. } = judgement.totals_of(&last_held).all();
-        if stopped_jobs.contains(&it.job) || !spend(bytes.saturating_add(size(*metadata))) {
+        if stopped_jobs.contains(&it.job)
+            || !held.is_disjoint(&waiting)
+            || !spend(bytes.saturating_add(size(it.metadata)))
+        {
             stopped_jobs.insert(it.job);
             return false;
         }

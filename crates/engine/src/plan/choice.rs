@@ -1,10 +1,11 @@
 use chkscan_core::{
-    Checkpoint, Dropped, FileId, JobId, Judgement, PlanHistory, Retention, Time, Verdict,
+    Checkpoint, Drops, FileId, JobId, Judgement, Origin, PlanHistory, Retention, StartingJobs,
+    Time, Upload, Verdict,
 };
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
 
-use super::rules::{self, RetentionRules};
+use super::rules::RetentionRules;
 use crate::engine::{Engine, Survey};
 use crate::error::Error;
 use crate::warning::Warning;
@@ -16,16 +17,19 @@ pub(super) const FREED: &str = "freed";
 pub struct Choice<'a> {
     /// What it was chosen from.
     pub survey: &'a Survey,
-    /// In path order, each with its `_metadata`.
-    pub dropped: Vec<(Dropped<'a>, FileId)>,
-    /// The other files.
-    pub files: RoaringBitmap,
+    /// The checkpoints and the files.
+    pub drops: Drops<'a>,
+    /// The folders of jobs and checkpoints that are empty already, each with its job.
+    pub empty_folders: Vec<(JobId, &'a [u8])>,
+    /// The unfinished uploads of dead jobs.
+    pub uploads: Vec<Upload>,
     /// How many checkpoints and savepoints stay.
     pub kept: usize,
-    /// Where the rules do less than they seem to ask for.
+    /// Where less is chosen than was asked for.
     pub warnings: Vec<Warning>,
     pub(super) retention: Retention,
-    pub(super) starting: Vec<Vec<u8>>,
+    pub(super) starting: StartingJobs,
+    leftover_reasons: HashMap<FileId, &'static str>,
 }
 
 /// Who is to delete the files of a [`Choice`].
@@ -37,15 +41,27 @@ pub enum Executor {
     OtherTool,
 }
 
-/// `has_storage` is false if the facts come from an index.
-pub(super) fn starting_jobs(
-    engine: &Engine,
-    judgement: &Judgement,
-    has_storage: bool,
-    plan: Option<&PlanHistory<'_>>,
-) -> Vec<Vec<u8>> {
-    let made = |folder: &[u8]| has_storage.then(|| engine.storage.folder_time(folder))?.map(Time);
-    judgement.starting_jobs(made, plan)
+impl Engine {
+    /// When a name in `folder` last came or went, unless storage is to be left alone.
+    fn folder_time(&self, folder: &[u8], has_storage: bool) -> Option<Time> {
+        has_storage.then(|| self.storage.folder_time(folder))?.map(Time)
+    }
+
+    /// `has_storage` is false if the facts come from an index.
+    pub(super) fn starting_jobs(
+        &self,
+        judgement: &Judgement,
+        has_storage: bool,
+        plan: Option<&PlanHistory<'_>>,
+    ) -> StartingJobs {
+        judgement.starting_jobs(|folder| self.folder_time(folder, has_storage), plan)
+    }
+}
+
+/// One for each job that holds more than the checkpoint that its cluster names.
+pub(super) fn warnings_about(starting: &StartingJobs) -> impl Iterator<Item = Warning> {
+    let holding = starting.all.iter().filter(|(_, origin)| **origin != Origin::Named);
+    holding.map(|(job, origin)| Warning::Starting(job.clone(), origin.clone()))
 }
 
 impl<'a> Choice<'a> {
@@ -57,48 +73,92 @@ impl<'a> Choice<'a> {
         executor: Executor,
     ) -> Result<Self, Error> {
         let (selection, retention) = (&survey.selection, rules.resolve(&survey.selection)?);
-        let released = &selection.judgement.facts.trash.released;
+        let (judgement, mut files) = (&selection.judgement, selection.files_with_ha());
+        let released = &judgement.facts.trash.released;
         let starting = match retention.has_rules() || !released.is_empty() {
-            true => starting_jobs(engine, &selection.judgement, survey.scope.is_some(), None),
-            false => Vec::new(),
+            true => engine.starting_jobs(judgement, survey.scope.is_some(), None),
+            false => StartingJobs::default(),
         };
-        let holding_back = if executor == Executor::OtherTool { &starting[..] } else { &[] };
-        let may_drop = |job, _| holding_back.is_empty() && selection.includes(Some(job));
-        let files =
-            if holding_back.is_empty() { selection.files() } else { selection.files() - released };
-        let mut choice = Self::among(survey, retention, may_drop, &files)?;
-        choice.warnings.extend(holding_back.iter().cloned().map(Warning::Starting));
+        let mut choice = match executor {
+            Executor::Apply => Self::among(survey, retention, &files, &StartingJobs::default())?,
+            Executor::OtherTool => {
+                if judgement.may_have_read_dropped(&starting, &[]) {
+                    files -= released;
+                }
+                Self::among(survey, retention, &files, &starting)?
+            }
+        };
+        match executor {
+            Executor::Apply => choice.add_what_holds_no_file(engine, |_| true),
+            Executor::OtherTool => choice.warnings.extend(warnings_about(&starting)),
+        }
         Ok(Self { starting, ..choice })
     }
 
-    /// Only checkpoints that `may_drop` passes are dropped, and only files `among` these go.
+    /// Only files `among` these go.
     pub(super) fn among(
         survey: &'a Survey,
         retention: Retention,
-        may_drop: impl Fn(JobId, FileId) -> bool,
         among: &RoaringBitmap,
+        starting: &StartingJobs,
     ) -> Result<Self, Error> {
-        let judgement = &survey.selection.judgement;
-        let tree = &judgement.facts.tree;
-        // What was read must be the file that is listed, and no checkpoint may name it.
-        let metadata = |it: &Dropped<'a>| {
-            let (id, version) = (tree.find(&it.checkpoint.metadata_path())?, it.checkpoint.version);
-            let file = tree.file(id).1;
-            let is_plain = (file.size, file.modified) == (version.size, version.modified)
-                && judgement.reference_count(id) == 0;
-            (is_plain && may_drop(it.job, id)).then_some(id)
+        let drops = survey.selection.judgement.drops(&retention, among, starting);
+        let reasons =
+            drops.leftovers.iter().flat_map(|it| it.files.iter().map(|id| (id, it.kind.name())));
+        let leftover_reasons = reasons.collect();
+        let (empty_folders, uploads, kept, warnings, starting) = Default::default();
+        let choice = Self {
+            survey,
+            drops,
+            empty_folders,
+            uploads,
+            kept,
+            warnings,
+            retention,
+            starting,
+            leftover_reasons,
         };
-        let mut dropped = judgement.droppable(&retention);
-        dropped.retain(|it| metadata(it).is_some());
-        let mut warnings = rules::warnings(&retention, &survey.selection);
-        warnings.extend(judgement.keep_for_high_availability(&mut dropped).into_iter().map(
-            |(it, record)| Warning::KeptForHighAvailability(it.folder.clone(), record.path.clone()),
-        ));
-        let files = judgement.deletable(&dropped) & among;
-        let dropped = dropped.into_iter().filter_map(|it| Some((it, metadata(&it)?))).collect();
-        let choice =
-            Self { survey, dropped, files, kept: 0, warnings, retention, starting: Vec::new() };
         Ok(Self { kept: choice.check()?, ..choice })
+    }
+
+    /// Adds the empty folders and the unfinished uploads whose paths pass `is_wanted`.
+    pub(super) fn add_what_holds_no_file(
+        &mut self,
+        engine: &Engine,
+        is_wanted: impl Fn(&[u8]) -> bool,
+    ) {
+        let (selection, judgement, has_storage) =
+            (&self.survey.selection, self.judgement(), !self.is_offline());
+        if !judgement.policy.complete {
+            return;
+        }
+        let mut folders = judgement.empty_folders();
+        folders.retain(|&(job, folder)| selection.includes(Some(job)) && is_wanted(folder));
+        let is_old = |&(_, folder): &(JobId, &[u8])| {
+            judgement.has_long_been_empty(folder, |it| engine.folder_time(it, has_storage))
+        };
+        self.empty_folders = folders.into_iter().filter(is_old).collect();
+
+        let coverage = &judgement.facts.coverage;
+        for top in
+            coverage.tops().into_iter().filter(|_| self.retention.drops_leftovers && has_storage)
+        {
+            let unread = |cause: &str| Warning::UploadsUnread(top.into(), cause.into());
+            let (uploads, has_more) =
+                engine.storage.uploads(top, coverage).unwrap_or_else(|cause| {
+                    self.warnings.push(unread(&cause));
+                    Default::default()
+                });
+            self.warnings.extend(has_more.then(|| {
+                unread("there are more than one run counts; plan again after this clean-up")
+            }));
+            let is_chosen = |it: &Upload| {
+                judgement.is_dead_upload(it)
+                    && selection.includes(judgement.job_around(&it.path))
+                    && is_wanted(&it.path)
+            };
+            self.uploads.extend(uploads.into_iter().filter(is_chosen));
+        }
     }
 
     /// Whether its facts come from an index, so that storage is to be left alone.
@@ -106,36 +166,39 @@ impl<'a> Choice<'a> {
         self.survey.scope.is_none()
     }
 
+    /// Whether the leftovers were asked for.
+    pub fn drops_leftovers(&self) -> bool {
+        self.retention.drops_leftovers
+    }
+
+    /// Whether it removes nothing at all.
+    pub fn is_empty(&self) -> bool {
+        self.drops.all().is_empty() && self.empty_folders.is_empty() && self.uploads.is_empty()
+    }
+
     /// Of the whole scan.
     pub fn judgement(&self) -> &'a Judgement {
         &self.survey.selection.judgement
     }
 
-    /// The `_metadata` files, which must go first.
-    pub fn metadata(&self) -> RoaringBitmap {
-        self.dropped.iter().map(|&(_, id)| id).collect()
-    }
-
-    /// Those, and the other files.
-    pub fn all(&self) -> RoaringBitmap {
-        self.metadata() | &self.files
-    }
-
-    /// Why one of [`Self::all`] goes.
+    /// Why one of the files goes.
     pub fn reason(&self, file: FileId) -> &'static str {
         if self.judgement().verdict(file) == Verdict::Orphan {
             return self.judgement().reason(file).name();
         }
-        let dropped = self.dropped.binary_search_by_key(&file, |&(_, id)| id);
-        dropped.map_or(FREED, |position| self.dropped[position].0.rule.name())
+        let dropped = &self.drops.checkpoints;
+        match dropped.binary_search_by_key(&file, |it| it.metadata) {
+            Ok(position) => dropped[position].rule.name(),
+            Err(_) => self.leftover_reasons.get(&file).unwrap_or(&FREED),
+        }
     }
 
     /// Holds the result against every checkpoint that stays, apart from how it came about.
     /// Returns their number.
     fn check(&self) -> Result<usize, Error> {
-        let (facts, all) = (&self.judgement().facts, self.all());
+        let (facts, all) = (&self.judgement().facts, self.drops.all());
         let dropped: HashSet<_> =
-            self.dropped.iter().map(|(it, _)| &it.checkpoint.folder).collect();
+            self.drops.checkpoints.iter().map(|it| &it.checkpoint.folder).collect();
         let kept = Vec::from_iter(
             facts.checkpoints.iter().filter(|it| !it.subsumed && !dropped.contains(&it.folder)),
         );

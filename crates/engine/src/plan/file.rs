@@ -33,6 +33,12 @@ pub struct Plan<'a> {
     pub(super) jobs: Vec<String>,
     /// Any other job with no checkpoint has started since.
     jobs_without_checkpoint: BTreeSet<String>,
+    /// The folders of jobs and checkpoints that are empty already.
+    #[serde(default)]
+    empty_folders: Vec<String>,
+    /// The paths for which unfinished uploads are to be aborted.
+    #[serde(default)]
+    uploads: Vec<String>,
     /// The `_metadata` files, which go first.
     #[serde(borrow, skip_serializing)]
     pub checkpoints: Vec<PlanEntry<'a>>,
@@ -76,12 +82,12 @@ impl<'a> Plan<'a> {
         let entries =
             |ids| Vec::from_iter(ids).into_par_iter().map(entry).collect::<Result<Vec<_>, _>>();
         let losing = BTreeSet::from_iter(
-            tree.files(choice.all()).filter_map(|(_, folder, _)| judgement.job_of_folder(folder)),
+            tree.files(choice.drops.all())
+                .filter_map(|(_, folder, _)| judgement.job_of_folder(folder)),
         );
-        let without_checkpoint = judgement
-            .jobs()
-            .iter()
-            .filter(|job| job.checkpoints.is_empty() && !choice.starting.contains(&job.folder));
+        let without_checkpoint = judgement.jobs().iter().filter(|job| {
+            job.checkpoints.is_empty() && !choice.starting.all.contains_key(&job.folder)
+        });
         Ok(Self {
             format: FORMAT.into(),
             version: VERSION,
@@ -93,8 +99,10 @@ impl<'a> Plan<'a> {
             jobs_without_checkpoint: without_checkpoint
                 .map(|job| String::from_utf8_lossy(&job.folder).into())
                 .collect(),
-            checkpoints: entries(&choice.metadata())?,
-            files: entries(&choice.files)?,
+            empty_folders: texts(choice.empty_folders.iter().map(|it| it.1))?,
+            uploads: texts(choice.uploads.iter().map(|it| &it.path))?,
+            checkpoints: entries(&choice.drops.metadata())?,
+            files: entries(&choice.drops.files)?,
         })
     }
 
@@ -142,12 +150,13 @@ impl<'a> Plan<'a> {
         })?;
         check(&plan.format, plan.version)?;
         plan.retention = plan.options.retention()?;
+        plan.request()?;
         let coverage = plan.scope()?.coverage(true);
         let is_inside = |path: &str| {
             coverage.includes(path.as_bytes()) && !path.split('/').any(|name| name == "..")
         };
         let paths = plan.entries().map(|it| &*it.path).chain(plan.jobs.iter().map(String::as_str));
-        if let Some(outside) = paths.into_iter().find(|path| !is_inside(path)) {
+        if let Some(outside) = paths.chain(plan.without_files()).find(|path| !is_inside(path)) {
             return Err(Error::Outside(outside.into()));
         }
         Ok(plan)
@@ -164,6 +173,11 @@ impl<'a> Plan<'a> {
     /// The `_metadata` files, and then the others.
     pub fn entries(&self) -> impl Iterator<Item = &PlanEntry<'a>> {
         self.checkpoints.iter().chain(&self.files)
+    }
+
+    /// The paths of its empty folders and its uploads.
+    pub(super) fn without_files(&self) -> impl Iterator<Item = &str> {
+        self.empty_folders.iter().chain(&self.uploads).map(String::as_str)
     }
 
     /// The survey that `apply` needs: of the plan's roots, by the plan's options. A caller may add
@@ -185,6 +199,6 @@ impl<'a> Plan<'a> {
     pub(super) fn history(&self) -> PlanHistory<'_> {
         let without_checkpoint =
             self.jobs_without_checkpoint.iter().map(String::as_bytes).collect();
-        PlanHistory { dropped: self.dropped().collect(), without_checkpoint }
+        PlanHistory { dropped: self.dropped().collect(), without_checkpoint, before_dropping: None }
     }
 }

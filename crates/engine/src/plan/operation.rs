@@ -33,6 +33,10 @@ pub enum Action {
     Restore,
     /// It is deleted from the trash.
     Purge,
+    /// It is an empty folder, or the marker of one, and is deleted.
+    RemoveFolder,
+    /// Its unfinished uploads are aborted.
+    AbortUpload,
 }
 
 /// What is to become, or has become, of one file or folder.
@@ -58,8 +62,10 @@ pub struct Outcome {
     pub purged: Tally,
     /// How many lost their `_metadata`.
     pub checkpoints: usize,
-    /// How many empty ones were removed.
-    pub folders: usize,
+    /// The empty folders that were removed.
+    pub folders: Tally,
+    /// The files whose unfinished uploads were aborted.
+    pub uploads: Tally,
     /// How many files and folders storage refused.
     pub failed: usize,
     /// What [`super::Limits::max_bytes`] left for another run.
@@ -80,8 +86,8 @@ pub struct Operation<'a> {
     pub outcome: Outcome,
     pub(super) unlocked: Vec<Vec<u8>>,
     rate: Option<u32>,
-    pub(super) pace: Pace,
-    pub(super) log: Log<'a>,
+    pace: Pace,
+    log: Log<'a>,
     last_id: Time,
 }
 
@@ -187,6 +193,8 @@ impl<'a> Operation<'a> {
             Action::Delete | Action::Trash => &mut self.outcome.removed,
             Action::Restore => &mut self.outcome.restored,
             Action::Purge => &mut self.outcome.purged,
+            Action::RemoveFolder => &mut self.outcome.folders,
+            Action::AbortUpload => &mut self.outcome.uploads,
         };
         let tried =
             batches.iter().zip(&results).flat_map(|(batch, results)| batch.iter().zip(results));
@@ -205,7 +213,7 @@ impl<'a> Operation<'a> {
     }
 }
 
-pub(super) fn event<'a>(
+fn event<'a>(
     action: Action,
     file: &'a Doomed,
     result: Option<&'a Result<Removed, chkscan_storage::Error>>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chkscan_core::{
-    EmptyRoot, JobState, OutsideJob, Policy, Retention, Rules, Scheme, StartingJob, Tier,
+    AppBy, EmptyRoot, JobState, OutsideJob, Policy, Retention, Rules, Scheme, StartingJob, Tier,
     UnreadJob, Waivers, path,
 };
 use serde::{Deserialize, Serialize};
@@ -35,11 +35,20 @@ pub(super) struct PlanOptions {
     accept_starting: Vec<String>,
     #[serde(default)]
     states: Vec<String>,
+    #[serde(default)]
+    app_by: Option<String>,
+    /// By job id, for `--app-by cluster`. `apply` may have no index that remembers these.
+    #[serde(default)]
+    job_names: BTreeMap<String, String>,
     rules: TierText,
     /// By job, for those whose group has rules of its own.
     tiers: BTreeMap<String, TierText>,
     keep_from: Vec<String>,
     drop_jobs: Vec<String>,
+    #[serde(default)]
+    drop_apps: Vec<String>,
+    #[serde(default)]
+    drop_leftovers: bool,
     protect: Vec<String>,
 }
 
@@ -48,6 +57,8 @@ pub(super) struct PlanOptions {
 struct TierText {
     checkpoints: RulesText,
     savepoints: RulesText,
+    #[serde(default)]
+    drop_idle_apps_seconds: Option<f64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,7 +71,8 @@ struct RulesText {
 
 impl PlanOptions {
     pub(super) fn of(choice: &Choice<'_>) -> Result<Self, Error> {
-        let (judgement, retention, all) = (choice.judgement(), &choice.retention, choice.all());
+        let (judgement, retention, all) =
+            (choice.judgement(), &choice.retention, choice.drops.all());
         let (facts, policy) = (&judgement.facts, &judgement.policy);
         let is_emptied = |root: &&Vec<u8>| {
             let mut files = facts.tree.folders_under(root).iter().flat_map(|folder| folder.files());
@@ -86,10 +98,21 @@ impl PlanOptions {
                 .iter()
                 .map(|it| it.name().into())
                 .collect(),
+            app_by: policy.app_by.as_ref().map(|it| it.text().into()),
+            job_names: match &policy.app_by {
+                Some(AppBy::Cluster(known)) => known
+                    .iter()
+                    .chain(facts.job_names())
+                    .map(|(id, name)| (id.clone(), name.clone()))
+                    .collect(),
+                _ => BTreeMap::new(),
+            },
             rules: (&retention.general).into(),
             tiers: tiers.collect::<Result<_, _>>()?,
             keep_from: texts(&retention.keep_from)?,
             drop_jobs: texts(&retention.drop_jobs)?,
+            drop_apps: retention.drop_applications.clone(),
+            drop_leftovers: retention.drops_leftovers,
             protect: texts(&policy.protected)?,
         })
     }
@@ -102,6 +125,8 @@ impl PlanOptions {
             tiers: tiers.collect::<Result<_, _>>()?,
             keep_from: folders(&self.keep_from)?,
             drop_jobs: folders(&self.drop_jobs)?,
+            drop_applications: self.drop_apps.clone(),
+            drops_leftovers: self.drop_leftovers,
         })
     }
 
@@ -119,6 +144,11 @@ impl PlanOptions {
         };
         let coverage = scope.coverage(self.complete);
         bytes(&self.accept_unreadable).for_each(|word| waivers.accept(word, &coverage));
+        let app_by =
+            match self.app_by.as_deref().map(AppBy::new).transpose().map_err(Error::Damaged)? {
+                Some(AppBy::Cluster(_)) => Some(AppBy::Cluster(self.job_names.clone())),
+                by_path => by_path,
+            };
         let policy = Policy {
             complete: self.complete,
             grace: span(self.grace_seconds)?,
@@ -126,6 +156,8 @@ impl PlanOptions {
             protected: folders(&self.protect)?,
             waivers,
             mounts: Vec::new(),
+            app_by,
+            uses_trash: false,
         };
         let states = Option::from_iter(self.states.iter().map(|it| JobState::named(it)));
         let states = states.ok_or(Error::Damaged("a state is not one".into()))?;
@@ -152,10 +184,10 @@ fn text(path: &[u8]) -> Result<String, Error> {
     String::from_utf8(path.into()).map_err(|_| Error::NotText(path.into()))
 }
 
-pub(super) fn texts<'p, C: FromIterator<String>>(
-    paths: impl IntoIterator<Item = &'p Vec<u8>>,
+pub(super) fn texts<C: FromIterator<String>>(
+    paths: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> Result<C, Error> {
-    paths.into_iter().map(|path| text(path)).collect()
+    paths.into_iter().map(|path| text(path.as_ref())).collect()
 }
 
 fn span(seconds: f64) -> Result<Duration, Error> {
@@ -169,7 +201,11 @@ impl From<&Tier> for TierText {
             keep_within_seconds: rules.keep_within.map(|it| it.as_secs_f64()),
             drop_after_seconds: rules.drop_after.map(|it| it.as_secs_f64()),
         };
-        Self { checkpoints: rules(tier.checkpoints), savepoints: rules(tier.savepoints) }
+        Self {
+            checkpoints: rules(tier.checkpoints),
+            savepoints: rules(tier.savepoints),
+            drop_idle_apps_seconds: tier.drop_application_after.map(|it| it.as_secs_f64()),
+        }
     }
 }
 
@@ -180,6 +216,10 @@ impl TierText {
                 [it.keep_within_seconds, it.drop_after_seconds].map(|it| it.map(span).transpose());
             Ok(Rules { keep_last: it.keep_last, keep_within: within?, drop_after: after? })
         };
-        Ok(Tier { checkpoints: rules(&self.checkpoints)?, savepoints: rules(&self.savepoints)? })
+        Ok(Tier {
+            checkpoints: rules(&self.checkpoints)?,
+            savepoints: rules(&self.savepoints)?,
+            drop_application_after: self.drop_idle_apps_seconds.map(span).transpose()?,
+        })
     }
 }

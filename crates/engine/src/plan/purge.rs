@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use chkscan_core::{Policy, Time, layout, path, starting_on_clusters};
+use chkscan_core::{Time, layout, path};
 use chkscan_storage::{Doomed, Fate, Removed};
 use foldhash::HashSet;
 use roaring::RoaringBitmap;
@@ -32,10 +32,11 @@ impl Survey {
         if expired.is_empty() {
             return Default::default();
         }
-        let strictest = Policy { complete: true, ..policy.clone() };
-        let is_starting = || {
-            starting_on_clusters(facts, &strictest).next().is_some()
-                || !judgement.starting_jobs(|_| None, None).is_empty()
+        // No job goes on for `--idle` without a checkpoint, so older files are not what one started from.
+        let starting = judgement.starting_jobs(|_| None, None);
+        let is_held = |it: &Receipt| {
+            starting.hold_all()
+                || !starting.all.is_empty() && it.time > facts.started.minus(policy.idle)
         };
         let for_all = if !limits.purges {
             Some("--complete is withdrawn")
@@ -44,7 +45,7 @@ impl Survey {
         } else if facts.trash.wanted.iter().any(|it| path::split(&it.path).1 == layout::METADATA) {
             Some("a checkpoint in the trash is wanted back")
         } else {
-            is_starting().then_some("a job is starting")
+            None
         };
         let mut warnings = Vec::new();
         expired.retain(|receipt| {
@@ -58,7 +59,10 @@ impl Survey {
                     shown(root.as_bytes())
                 )
             });
-            let cause = for_all.map(Into::into).or(unscanned);
+            let cause = for_all
+                .or(is_held(receipt).then_some("a job is starting"))
+                .map(Into::into)
+                .or(unscanned);
             warnings
                 .extend(cause.clone().map(|cause| Warning::TrashKept(receipt.path.clone(), cause)));
             cause.is_none()

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use chkscan_core::{Job, JobState, Retention, Tier, layout};
+use chkscan_core::{Job, JobState, Retention, Tier};
 
 use crate::error::Error;
 use crate::request::Meant;
 use crate::selection::{Selection, jobs_meant, no_job};
 use crate::text::shown;
-use crate::warning::Warning;
 
 /// Which checkpoints of idle jobs to drop. Without `--complete`, none is dropped.
 #[derive(Clone, Default)]
@@ -21,9 +20,25 @@ pub struct RetentionRules {
     pub keep_from: Vec<Meant>,
     /// Jobs that go whole, named as in a [`crate::Filter`].
     pub drop_jobs: Vec<String>,
+    /// Declared applications that go whole.
+    pub drop_applications: Vec<String>,
+    /// Whether the leftovers go that are proven to be unused.
+    pub drops_leftovers: bool,
 }
 
 impl RetentionRules {
+    /// The general rules, and those of each group that has its own.
+    pub fn tiers(&self) -> impl Iterator<Item = &Tier> {
+        self.of_groups.iter().flatten().chain([&self.general])
+    }
+
+    /// Whether they can drop anything.
+    pub fn drops_any(&self) -> bool {
+        self.tiers().any(|&it| it != Tier::default())
+            || self.drops_leftovers
+            || self.keep_from.len() + self.drop_jobs.len() + self.drop_applications.len() > 0
+    }
+
     pub(super) fn resolve(&self, selection: &Selection) -> Result<Retention, Error> {
         let mut keep_from = Vec::new();
         for meant in &self.keep_from {
@@ -39,10 +54,19 @@ impl RetentionRules {
         }
         let drop_jobs = self.drop_jobs.iter().map(|name| job_to_drop(name, selection));
         let drop_jobs = drop_jobs.collect::<Result<_, _>>()?;
-        Ok(Retention { general: self.general, tiers: self.tiers(selection)?, keep_from, drop_jobs })
+        let drop_applications =
+            self.drop_applications.iter().map(|name| application_to_drop(name, selection));
+        Ok(Retention {
+            general: self.general,
+            tiers: self.tiers_by_job(selection)?,
+            keep_from,
+            drop_jobs,
+            drop_applications: drop_applications.collect::<Result<_, _>>()?,
+            drops_leftovers: self.drops_leftovers,
+        })
     }
 
-    fn tiers(&self, selection: &Selection) -> Result<BTreeMap<Vec<u8>, Tier>, Error> {
+    fn tiers_by_job(&self, selection: &Selection) -> Result<BTreeMap<Vec<u8>, Tier>, Error> {
         let jobs = selection.judgement.jobs().iter().enumerate();
         let members =
             Vec::from_iter(jobs.filter_map(|(id, job)| Some((job, selection.group(id).named?))));
@@ -64,22 +88,33 @@ impl RetentionRules {
     }
 }
 
-/// Says where a rule does less than it seems to ask for.
-pub(super) fn warnings(retention: &Retention, selection: &Selection) -> Vec<Warning> {
-    let (mut all, mut shared) = (Vec::new(), Vec::new());
-    for (_, job) in selection.jobs() {
-        let rules = retention.rules(job);
-        let has_start =
-            retention.keep_from.iter().any(|it| layout::job_of_metadata(it) == job.folder);
-        let has_keep_rule = has_start || rules.keep_last.is_some() || rules.keep_within.is_some();
-        if job.state() != JobState::Idle {
-            all.extend(has_start.then(|| Warning::NotIdle(job.folder.clone(), job.state())));
-        } else if has_keep_rule && job.can_be_shared() && job.checkpoints.len() > 1 {
-            shared.push(job.folder.clone());
-        }
+fn application_to_drop(name: &str, selection: &Selection) -> Result<String, Error> {
+    let (judgement, wanted) = (&selection.judgement, name.trim().trim_end_matches('/'));
+    let declared = || judgement.applications().all.iter().filter(|it| it.is_declared);
+    let mut fitting = Vec::from_iter(declared().filter(|it| it.name == wanted));
+    if fitting.is_empty() {
+        fitting.extend(declared().filter(|it| it.name.to_lowercase() == wanted.to_lowercase()));
     }
-    all.extend((!shared.is_empty()).then_some(Warning::SharedFolders(shared)));
-    all
+    let problem = match fitting[..] {
+        [] => "--app-by declares none of that name; `chkscan scan` shows the names".into(),
+        [it] => {
+            let mut runs =
+                it.jobs.iter().map(|&id| &judgement.jobs()[id]).filter(|job| !job.is_savepoint);
+            match runs.find(|job| job.state() != JobState::Idle) {
+                Some(job) => format!(
+                    "its run {} is {}, and every run must be idle",
+                    shown(&job.folder),
+                    job.state().name()
+                ),
+                None if !it.jobs.iter().any(|&id| selection.includes(Some(id))) => {
+                    "--job, --group or --state leaves it out".into()
+                }
+                None => return Ok(it.name.clone()),
+            }
+        }
+        _ => "several fit it; give the name in its own letter case".to_owned(),
+    };
+    Err(Error::Unknown(format!("cannot drop the application {name}: {problem}")))
 }
 
 fn job_to_drop(name: &str, selection: &Selection) -> Result<Vec<u8>, Error> {

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use chkscan_core::{DropRule, LeftoverKind, Obstacle};
 use chkscan_engine::plan::{
     Agreement, Choice, Disposal, Executor, Limits, Operation, Plan, RetentionRules,
 };
 use chkscan_engine::{Engine, Error, IndexFile, Purpose, Request, Source, Survey, Warning};
 
-use crate::stage::Occurrence;
+use crate::stage::{Occurrence, Stage};
 use crate::store::{INDEX, SimulatedStore, text};
 
 /// A command gives `None` where the binary would stop with an error.
@@ -35,9 +36,12 @@ impl Cleaner {
         Some(orphans)
     }
 
-    pub(crate) fn plan(&self, request: Request, rules: &RetentionRules) -> Option<Vec<u8>> {
+    pub(crate) fn plan(&self, mut request: Request, rules: &RetentionRules) -> Option<Vec<u8>> {
+        request.policy.uses_trash = true;
         let survey = self.survey(Request { purpose: Purpose::Plan, ..request }, None).ok()?;
         let choice = Choice::new(&self.engine, &survey, rules, Executor::Apply).unwrap();
+        let kept = choice.drops.held.iter().filter(|it| it.0 == Obstacle::LastRestorePoint);
+        self.store.stage().counts.add(Occurrence::LastRestorePointKept, kept.count());
         let mut bytes = Vec::new();
         Plan::new(&choice).unwrap().write(&mut bytes).unwrap();
         Some(bytes)
@@ -49,12 +53,13 @@ impl Cleaner {
         let mut request = plan.request().unwrap();
         request.policy.waivers.empty_roots =
             crate::history::any_root_may_be_empty(&self.store.stage());
+        request.policy.uses_trash = *disposal != Disposal::SkipTrash;
         // With no rate there is one batch, and so one thread.
         let mut operation = Operation::new(&self.engine, None, &|_| Ok(()));
         let survey = self.survey(request, Some(&mut operation)).ok()?;
         let agreement =
             Agreement::new(&self.engine, plan, &survey, &RetentionRules::default()).unwrap();
-        for file in agreement.choice.all() {
+        for file in agreement.choice.drops.all() {
             self.store.stage().fleet.note(|| {
                 let path = survey.selection.judgement.facts.tree.path_of(file);
                 format!("chkscan: {} is {}", text(&path), agreement.choice.reason(file))
@@ -66,8 +71,9 @@ impl Cleaner {
         let outcome = &operation.outcome;
         let mut stage = self.store.stage();
         stage.record(Occurrence::PlanApplied);
+        count_drops(&agreement.choice, &mut stage);
         stage.counts.add(Occurrence::CheckpointDropped, outcome.checkpoints);
-        let started = outcome.warnings.iter().filter(|it| matches!(it, Warning::Starting(_)));
+        let started = outcome.warnings.iter().filter(|it| matches!(it, Warning::Starting(..)));
         stage.counts.add(Occurrence::StartedAmidApply, started.count());
         Some(())
     }
@@ -117,5 +123,30 @@ impl Cleaner {
             stage.record(Occurrence::CompleteRefused);
         }
         survey
+    }
+}
+
+fn count_drops(choice: &Choice<'_>, stage: &mut Stage) {
+    let (judgement, drops) = (choice.judgement(), &choice.drops);
+    let has_starting = !judgement.starting_jobs(|_| None, None).all.is_empty();
+    for it in &drops.checkpoints {
+        let is_newest_of_run = std::ptr::eq(judgement.newest_first(it.job)[0], it.checkpoint);
+        let is_run = !judgement.jobs()[it.job].is_savepoint;
+        for (occurrence, applies) in [
+            (
+                Occurrence::EarlierRunDropped,
+                it.rule == DropRule::Superseded && is_run && is_newest_of_run,
+            ),
+            (Occurrence::ForgottenCheckpointDropped, it.rule == DropRule::Forgotten),
+            (Occurrence::DroppedBesideStartingJob, has_starting),
+        ] {
+            stage.counts.add(occurrence, applies.into());
+        }
+    }
+    for it in &drops.leftovers {
+        stage.record(match it.kind {
+            LeftoverKind::WorkingFolder => Occurrence::WorkingFolderCleared,
+            LeftoverKind::HaFolder => Occurrence::HaFolderRemoved,
+        });
     }
 }

@@ -21,7 +21,7 @@ impl Clusters for SimulatedStore {
     }
 }
 
-fn job(JobReport { id, state, statistics }: JobReport) -> Job {
+fn job(JobReport { id, name, state, statistics }: JobReport) -> Job {
     let snapshot = |it: Attempt| Snapshot {
         id: it.id,
         is_savepoint: it.is_savepoint,
@@ -36,11 +36,5 @@ fn job(JobReport { id, state, statistics }: JobReport) -> Job {
         counts: Counts { total: statistics.triggered },
         history: statistics.history.into_iter().map(snapshot).collect(),
     };
-    Job {
-        name: id.clone(),
-        id,
-        state: state.into(),
-        start_time: Some(statistics.started),
-        checkpoints,
-    }
+    Job { name, id, state: state.into(), start_time: Some(statistics.started), checkpoints }
 }

@@ -6,7 +6,7 @@ use std::sync::MutexGuard;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
-use chkscan_core::{EmptyRoot, Policy, Rules, Tier};
+use chkscan_core::{AppBy, EmptyRoot, Policy, Rules, Tier};
 use chkscan_engine::plan::{Disposal, Plan, RetentionRules};
 use chkscan_engine::{Request, Scope};
 use chkscan_testkit::model::{DAY, FileId, Fleet, HOUR, MINUTE, Presence};
@@ -111,15 +111,19 @@ impl History {
         stage.fleet.note(|| {
             format!("CLEANING {roots:?}, {clusters:?}, complete: {complete}, grace: {grace}, {weather:?}")
         });
-        let request = request(&stage, (&roots, clusters), complete, grace);
+        let mut request = request(&stage, (&roots, clusters), complete, grace);
+        request.policy.app_by =
+            stage.fleet.job_names().filter(|_| !stage.one_in(4)).map(AppBy::Cluster);
+        let keeps_restore_points =
+            request.policy.app_by.is_some() && retention.general.drop_application_after.is_none();
         let deleted_before = stage.counts.of(Occurrence::FileDeleted);
         drop(stage);
         if by_list {
             self.delete_a_list(request);
         } else if let Some(plan) = self.0.plan(request, &retention) {
             let plan = Plan::read(&plan).unwrap();
-            assert!(retention.general != Tier::default() || plan.checkpoints.is_empty());
-            self.apply(&plan);
+            assert!(retention.drops_any() || plan.checkpoints.is_empty());
+            self.apply(&plan, keeps_restore_points)?;
         }
 
         let mut stage = self.stage();
@@ -194,9 +198,9 @@ impl History {
         }
     }
 
-    fn apply(&mut self, plan: &Plan<'_>) {
+    fn apply(&mut self, plan: &Plan<'_>, keeps_restore_points: bool) -> Result<(), String> {
         if plan.entries().next().is_none() {
-            return;
+            return Ok(());
         }
         let mut stage = self.stage();
         stage.weather.steps_left = 250;
@@ -211,16 +215,31 @@ impl History {
             stage.removals_left = stage.dice.usize(1..=plan.entries().count());
         }
         drop(stage);
-        self.apply_once(plan);
+        self.apply_once(plan, keeps_restore_points)?;
         if is_interrupted && self.stage().one_in(2) {
-            self.apply_once(plan);
+            self.apply_once(plan, keeps_restore_points)?;
         }
+        Ok(())
     }
 
-    fn apply_once(&mut self, plan: &Plan<'_>) {
+    fn apply_once(&mut self, plan: &Plan<'_>, keeps_restore_points: bool) -> Result<(), String> {
         let skips_trash = self.stage().one_in(4);
+        let steps = |stage: &Stage| stage.counts.of(Occurrence::StepDuringScan);
+        let before = self.stage().fleet.restorable_applications();
+        let steps_before = steps(&self.stage());
         self.0.apply(plan, if skips_trash { &Disposal::SkipTrash } else { &Disposal::Trash });
-        self.stage().removals_left = usize::MAX;
+        let mut stage = self.stage();
+        stage.removals_left = usize::MAX;
+        // While jobs work, Flink itself can remove an application's last checkpoint.
+        if !keeps_restore_points || steps(&stage) > steps_before {
+            return Ok(());
+        }
+        stage.counts.add(Occurrence::RestorePointsChecked, before.len());
+        let after = stage.fleet.restorable_applications();
+        before
+            .difference(&after)
+            .next()
+            .map_or(Ok(()), |name| Err(format!("{name} has lost its last restore point")))
     }
 
     fn check_safety(&self) -> Result<(), String> {
@@ -276,8 +295,11 @@ fn some_retention(stage: &mut Stage) -> RetentionRules {
         keep_within: stage.pick(&[None, None, Some(span(10 * DAY))]),
         drop_after: stage.pick(&[None, Some(span(IDLE))]),
     };
+    let (checkpoints, savepoints) = (rules(), rules());
+    let drop_application_after = stage.one_in(4).then(|| span(IDLE));
     RetentionRules {
-        general: Tier { checkpoints: rules(), savepoints: rules() },
+        general: Tier { checkpoints, savepoints, drop_application_after },
+        drops_leftovers: !stage.one_in(4),
         ..RetentionRules::default()
     }
 }

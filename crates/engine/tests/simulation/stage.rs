@@ -19,6 +19,8 @@ occurrences! {
     StepDuringScan Delay WaitForFlink FolderSparedByStamp GoneWhenRead
     ListingFailed FolderDenied ReadFailed ReadDenied RemovalFailed
     ListUsed PlanApplied ApplyInterrupted CheckpointDropped StartedAmidApply
+    EarlierRunDropped LastRestorePointKept DroppedBesideStartingJob RestorePointsChecked
+    ForgottenCheckpointDropped WorkingFolderCleared HaFolderRemoved
     FileDeleted FileRestored FilePurged StartedAmidScan FalseCompleteUndone HarmUndone
     GarbageBeforeOwnRun GarbageDeletedByOwnRun GarbageBeforeComplete GarbageDeletedByComplete
     GarbageWhenIdle GarbageFoundWhenIdle

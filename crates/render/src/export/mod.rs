@@ -10,7 +10,7 @@ use chkscan_engine::text;
 use crate::format::{Format, Unfit};
 use crate::rows::{Cell, Rows};
 
-const COLUMNS: [&str; 9] = [
+const COLUMNS: [&str; 11] = [
     "path",
     "size",
     "mtime",
@@ -20,6 +20,8 @@ const COLUMNS: [&str; 9] = [
     "reference_count",
     "storage_class",
     "replicas",
+    "group",
+    "application",
 ];
 
 /// The files of a selection, known to have paths that are text.
@@ -28,7 +30,7 @@ pub struct Export<'a>(Rows<'a>);
 impl<'a> Export<'a> {
     pub fn new(selection: &'a Selection) -> Result<Self, Unfit> {
         Rows::new(&selection.judgement, &selection.files(), |path| Format::JsonLines.check(path))
-            .map(Self)
+            .map(|rows| Self(rows.with_owners(selection)))
     }
 
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -59,6 +61,8 @@ impl<'a> Export<'a> {
                     Cell::Number(judgement.reference_count(row.id).into()),
                     Cell::text(row.file.class.name()),
                     Cell::Number(row.file.replicas.into()),
+                    Cell::optional(row.group),
+                    Cell::optional(row.application),
                 ]
             },
             out,

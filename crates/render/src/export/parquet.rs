@@ -26,6 +26,8 @@ const SCHEMA: &str = "message files {
     required int64 reference_count;
     required binary storage_class (STRING);
     required int32 replicas;
+    optional binary group (STRING);
+    optional binary application (STRING);
 }";
 const ROWS_PER_GROUP: usize = 1 << 16;
 
@@ -55,29 +57,44 @@ pub(super) fn write(rows: &Rows<'_>, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(&file.into_inner()?)
 }
 
+/// A column of text that can be absent, and that mostly repeats from row to row.
+#[derive(Default)]
+struct NameColumn {
+    values: Vec<ByteArray>,
+    present: Vec<i16>,
+}
+
+impl NameColumn {
+    fn push(&mut self, name: Option<&str>) {
+        self.present.push(name.is_some().into());
+        if let Some(name) = name {
+            let same = self.values.last().filter(|last| last.data() == name.as_bytes());
+            self.values.push(same.cloned().unwrap_or_else(|| name.into()));
+        }
+    }
+}
+
 struct Encoder {
     schema: SchemaDescriptor,
     properties: Arc<WriterProperties>,
 }
 
 impl Encoder {
-    fn row_group(&self, rows: &Rows<'_>, ids: &[FileId]) -> Result<[Chunk; 9]> {
+    fn row_group(&self, rows: &Rows<'_>, ids: &[FileId]) -> Result<[Chunk; 11]> {
         let judgement = rows.judgement;
-        let (mut paths, mut ends, mut has_job) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut paths, mut ends) = (Vec::new(), Vec::new());
+        let [mut jobs, mut groups, mut applications] = [(); 3].map(|()| NameColumn::default());
         let (mut sizes, mut times, mut counts, mut replicas) = (vec![], vec![], vec![], vec![]);
-        let [mut jobs, mut verdicts, mut reasons, mut classes] =
-            [(); 4].map(|()| Vec::<ByteArray>::new());
+        let [mut verdicts, mut reasons, mut classes] = [(); 3].map(|()| Vec::<ByteArray>::new());
         let word = |word: &'static str| ByteArray::from(Bytes::from_static(word.as_bytes()));
         rows.for_each(ids, |row| {
             paths.extend_from_slice(row.path);
             ends.push(paths.len());
             sizes.push(row.file.size as i64);
             times.push(row.file.modified.0);
-            has_job.push(i16::from(row.job.is_some()));
-            if let Some(job) = row.job {
-                let same = jobs.last().filter(|last| last.data() == job.as_bytes());
-                jobs.push(same.cloned().unwrap_or_else(|| job.into()));
-            }
+            jobs.push(row.job);
+            groups.push(row.group);
+            applications.push(row.application);
             verdicts.push(word(judgement.verdict(row.id).name()));
             reasons.push(word(judgement.reason(row.id).name()));
             counts.push(i64::from(judgement.reference_count(row.id)));
@@ -90,12 +107,14 @@ impl Encoder {
             self.column::<ByteArrayType>(0, &Vec::from_iter(ends.iter().map(path)), None)?,
             self.column::<Int64Type>(1, &sizes, None)?,
             self.column::<Int64Type>(2, &times, None)?,
-            self.column::<ByteArrayType>(3, &jobs, Some(&has_job))?,
+            self.column::<ByteArrayType>(3, &jobs.values, Some(&jobs.present))?,
             self.column::<ByteArrayType>(4, &verdicts, None)?,
             self.column::<ByteArrayType>(5, &reasons, None)?,
             self.column::<Int64Type>(6, &counts, None)?,
             self.column::<ByteArrayType>(7, &classes, None)?,
             self.column::<Int32Type>(8, &replicas, None)?,
+            self.column::<ByteArrayType>(9, &groups.values, Some(&groups.present))?,
+            self.column::<ByteArrayType>(10, &applications.values, Some(&applications.present))?,
         ])
     }
 

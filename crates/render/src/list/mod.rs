@@ -46,7 +46,10 @@ impl<'a> List<'a> {
 
     /// The `_metadata` files come first, so that an interruption leaves orphans and no broken checkpoint.
     pub fn of_plan(choice: &'a Choice<'a>, kind: Kind) -> Result<Self, Unfit> {
-        let steps = [(Some("1-metadata"), &choice.metadata()), (Some("2-files"), &choice.files)];
+        let steps = [
+            (Some("1-metadata"), &choice.drops.metadata()),
+            (Some("2-files"), &choice.drops.files),
+        ];
         Self::new(choice.judgement(), &steps, Some(choice), kind)
     }
 

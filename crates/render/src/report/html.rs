@@ -4,7 +4,7 @@
 use std::io::{self, Write};
 
 use askama::Template;
-use chkscan_analysis::costs::model::{Change, Job, Kind, Moment, Spend};
+use chkscan_analysis::costs::model::{Change, FindingKind, Job, Moment, Spend};
 use chkscan_core::Verdict;
 use chkscan_engine::text::{self, grouped, money, printable, signed_bytes};
 use foldhash::HashMap;
@@ -12,10 +12,12 @@ use serde_json::{Value, json};
 
 use super::Section;
 use super::Worded;
+use crate::ladder::worth_showing;
 
 const EXAMPLES_SHOWN: usize = 100;
 /// Only the costliest jobs bring their operators, and more than their newest checkpoint.
 const JOBS_IN_DETAIL: usize = 2000;
+const GROUP_LADDERS_SHOWN: usize = 500;
 const CHECKPOINTS_SHOWN: usize = 10;
 
 #[derive(Template)]

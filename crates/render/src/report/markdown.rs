@@ -6,6 +6,7 @@ use chkscan_core::Verdict;
 use chkscan_engine::text::{self, count, grouped, money, signed_bytes};
 
 use super::Worded;
+use crate::ladder::worth_showing;
 
 const GROUPS_SHOWN: usize = 8;
 const JOBS_SHOWN: usize = 5;
@@ -16,6 +17,7 @@ pub(super) fn write(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> 
         writeln!(out, "> **{}**\n", inert(&shortfall))?;
     }
     writeln!(out, "# Checkpoint storage: {}\n", inert(&report.subject()))?;
+    write_ladder(report, out)?;
     write_headlines(report, out)?;
     for section in report.sections() {
         writeln!(out, "\n**{}**: {}\n", section.kind.title(), section.extent)?;
@@ -35,6 +37,59 @@ pub(super) fn write(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> 
         )?;
     }
     writeln!(out, "\n{} Scanned {}.", inert(&report.price_notes().join(" ")), report.started)
+}
+
+fn write_ladder(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let rungs = worth_showing(&report.ladder);
+    if !rungs.is_empty() {
+        writeln!(
+            out,
+            "| What can be saved | Adds | In all | A month | Risk | Command |\n|---|--:|--:|--:|---|---|"
+        )?;
+        for it in &rungs {
+            let [added, total] = [it.added, it.total].map(|it| text::bytes(it.bytes));
+            // In a table, only a backslash keeps a bar from ending the cell, even in code.
+            let fence = "`".repeat(1 + it.command.matches('`').count());
+            let command = it.command.replace('|', r"\|");
+            writeln!(
+                out,
+                "| {} | {added} | {total} | {} | {} | {fence} {command} {fence} |",
+                it.title,
+                money(it.total.monthly_saving),
+                it.risk
+            )?;
+        }
+        writeln!(out)?;
+    }
+    let groups =
+        Vec::from_iter(report.groups.iter().filter(|it| !it.ladder.is_empty()).take(GROUPS_SHOWN));
+    if report.groups.len() > 1 && !groups.is_empty() {
+        let titles = Vec::from_iter(rungs.iter().map(|it| &*it.title)).join(" | ");
+        writeln!(
+            out,
+            "| With `--group` | {titles} | A month |\n|---|{}--:|",
+            "--:|".repeat(rungs.len())
+        )?;
+        for group in groups {
+            let added = rungs.iter().map(|step| {
+                group
+                    .ladder
+                    .iter()
+                    .find(|it| it.step == step.step)
+                    .map_or("-".into(), |it| text::bytes(it.added.bytes))
+            });
+            let saving = group.ladder.last().map_or(0.0, |it| it.total.monthly_saving);
+            writeln!(
+                out,
+                "| {} | {} | {} |",
+                inert(&group.name),
+                Vec::from_iter(added).join(" | "),
+                money(saving)
+            )?;
+        }
+        writeln!(out)?;
+    }
+    report.ladder_remarks.iter().try_for_each(|remark| writeln!(out, "{}\n", inert(remark)))
 }
 
 fn write_headlines(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> {

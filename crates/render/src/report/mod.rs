@@ -8,7 +8,7 @@ mod prometheus;
 use std::io::{self, Write};
 
 use chkscan_analysis::costs::Report;
-use chkscan_analysis::costs::model::{Change, Finding, Kind};
+use chkscan_analysis::costs::model::{Change, Finding, FindingKind};
 use chkscan_engine::text::{self, count, money, signed_bytes};
 
 use crate::write_json;
@@ -24,7 +24,7 @@ pub enum Format {
 
 /// Findings of one kind, with their sums.
 struct Section<'a> {
-    kind: Kind,
+    kind: FindingKind,
     findings: &'a [Finding],
     /// Such as `3, with 1.5 GiB at $0.03 a month`.
     extent: String,
@@ -122,7 +122,7 @@ impl Worded<'_> {
 
     /// What stands between deleting and saving.
     fn saving_caveat(&self) -> &'static str {
-        if self.count(Kind::VersionedBucket) > 0 { ", once old versions expire" } else { "" }
+        if self.count(FindingKind::VersionedBucket) > 0 { ", once old versions expire" } else { "" }
     }
 
     fn quota_outlook(&self) -> Option<String> {

@@ -1,8 +1,10 @@
 //! Gauges for node_exporter's textfile collector or a Pushgateway. No label holds a job id.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
-use chkscan_analysis::costs::model::{Kind, Moment, Periods, Share, Spend};
+use chkscan_analysis::costs::model::{FindingKind, Group, Moment, Periods, Share, Spend};
+use chkscan_analysis::ladder::Gain;
 use chkscan_core::{JobState, Verdict};
 use chkscan_engine::text::printable;
 
@@ -49,6 +51,7 @@ fn label(name: &str, value: &str) -> String {
 pub(super) fn write(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> {
     report.shortfall().into_iter().try_for_each(|shortfall| writeln!(out, "# {shortfall}"))?;
     let (mut out, seconds) = (Metrics(out), |it: Moment| it.0.0 / 1000);
+    write_ladder(report, &mut out)?;
     out.single(
         "scan_incomplete",
         "1 if part of the tree was not read.",
@@ -115,10 +118,7 @@ pub(super) fn write(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> 
     // Two names can look alike once they are made printable, and a series must not repeat.
     let mut groups = std::collections::BTreeMap::<_, Spend>::new();
     for (rank, group) in report.groups.iter().enumerate() {
-        groups
-            .entry(printable(if rank < MOST_GROUPS { &group.name } else { OTHER_GROUPS }))
-            .or_default()
-            .add(&group.spend);
+        groups.entry(group_name(rank, group)).or_default().add(&group.spend);
     }
     let by_group = groups.iter().flat_map(|(name, spend)| {
         shares(spend).map(|(verdict, it)| (format!("{},{verdict}", label("group", name)), it))
@@ -147,7 +147,7 @@ pub(super) fn write(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> 
     out.gauge(
         "findings",
         "Findings by kind.",
-        Kind::ALL.map(|(kind, name, _)| (label("kind", name), report.count(kind))),
+        FindingKind::ALL.map(|(kind, name, _)| (label("kind", name), report.count(kind))),
     )?;
     let limits =
         report.limits.iter().map(|it| (label("limit", &it.option[2..]), u8::from(it.exceeded)));
@@ -160,4 +160,43 @@ pub(super) fn write(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> 
         "The time until the quota is full at this pace.",
         days.map(|days| days.saturating_mul(86_400)),
     )
+}
+
+fn write_ladder(report: &Worded<'_>, out: &mut Metrics<'_>) -> io::Result<()> {
+    let all = Vec::from_iter(report.ladder.iter().map(|it| (label("step", it.step), it.added)));
+    let mut by_group = std::collections::BTreeMap::<_, Gain>::new();
+    for (rank, group) in report.groups.iter().enumerate() {
+        for it in &group.ladder {
+            let sum = by_group
+                .entry(format!(
+                    "{},{}",
+                    label("group", &group_name(rank, group)),
+                    label("step", it.step)
+                ))
+                .or_default();
+            sum.bytes = sum.bytes.saturating_add(it.added.bytes);
+            sum.monthly_saving += it.added.monthly_saving;
+        }
+    }
+    for (start, scope, gains) in
+        [("", "", all), ("group_", " in a group", Vec::from_iter(by_group))]
+    {
+        let help = format!("What a step of the savings ladder adds to the earlier ones{scope}.");
+        out.gauge(
+            &format!("{start}step_saving_bytes"),
+            &help,
+            gains.iter().map(|(labels, it)| (labels.clone(), it.bytes)),
+        )?;
+        out.gauge(
+            &format!("{start}step_monthly_saving_dollars"),
+            &help,
+            gains.iter().map(|(labels, it)| (labels.clone(), it.monthly_saving)),
+        )?;
+    }
+    Ok(())
+}
+
+/// `rank` counts from the costliest group.
+fn group_name(rank: usize, group: &Group) -> Cow<'_, str> {
+    printable(if rank < MOST_GROUPS { &group.name } else { OTHER_GROUPS })
 }

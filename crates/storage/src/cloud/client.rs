@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
-use chkscan_core::{Asked, Bucket, Coverage, Time};
+use chkscan_core::{Asked, Bucket, Coverage, Time, Upload};
 use chkscan_location::path;
 use http::header::{CONTENT_LENGTH, DATE, RANGE};
 use http::request::Builder;
@@ -268,6 +268,16 @@ impl<S: Service> Backend for Client<S> {
 
     async fn describe(&self, top: &[u8], coverage: &Coverage) -> Option<Bucket> {
         S::describe(self, top, coverage).await
+    }
+
+    async fn uploads(&self, top: &[u8], coverage: &Coverage) -> Asked<(Vec<Upload>, bool)> {
+        S::uploads(self, top, coverage).await
+    }
+
+    async fn abort_upload(&self, key: &[u8], id: &str) -> Result<Removed, Error> {
+        let query = format!("?uploadId={}", percent_encode(id.as_bytes(), super::IN_QUERY));
+        let request = || Ok(Request::delete(self.url_of(key)? + &query));
+        super::delete::unless_absent(self.call(request, Bytes::new()).await.map(drop))
     }
 
     async fn remove(&self, keys: &[&[u8]]) -> Results {

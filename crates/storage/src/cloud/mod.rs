@@ -17,7 +17,7 @@ mod xml;
 use std::fmt::Write;
 use std::time::Duration;
 
-use chkscan_core::{Asked, Bucket, Coverage, Time};
+use chkscan_core::{Asked, Bucket, Coverage, Time, Upload};
 use object_store::RetryConfig;
 use object_store::client::HttpRequest;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
@@ -67,6 +67,15 @@ pub(crate) trait Service: Send + Sync + Sized + 'static {
         _: &Coverage,
     ) -> impl Future<Output = Option<Bucket>> {
         async { None }
+    }
+
+    /// See [`crate::Store::uploads`].
+    fn uploads(
+        _: &Client<Self>,
+        _top: &[u8],
+        _: &Coverage,
+    ) -> impl Future<Output = Asked<(Vec<Upload>, bool)>> {
+        async { Ok(Default::default()) }
     }
 
     /// Copies `source`, a bucket's name and a key as they stand in a URL, to `key` in this bucket.

@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use chkscan_core::{Asked, Bucket, Coverage, Time};
+use chkscan_core::{Asked, Bucket, Coverage, Time, Upload};
 use chkscan_location::path;
 use futures_util::future::join_all;
 use tokio::runtime::Runtime;
@@ -87,6 +87,20 @@ pub(crate) trait Backend: Send + Sync + 'static {
     /// See [`Store::describe_bucket`].
     fn describe(&self, _top: &[u8], _coverage: &Coverage) -> impl Future<Output = Option<Bucket>> {
         async { None }
+    }
+
+    /// See [`Store::uploads`].
+    fn uploads(
+        &self,
+        _top: &[u8],
+        _: &Coverage,
+    ) -> impl Future<Output = Asked<(Vec<Upload>, bool)>> {
+        async { Ok(Default::default()) }
+    }
+
+    /// See [`Store::abort_upload`].
+    fn abort_upload(&self, _key: &[u8], _id: &str) -> impl Future<Output = Result<Removed, Error>> {
+        async { Ok(Removed::Absent) }
     }
 
     fn folder_time(&self, _key: &[u8]) -> impl Future<Output = Option<i64>> {
@@ -203,6 +217,18 @@ impl<B: Backend> Store for Remote<B> {
 
     fn remove_folder(&self, folder: &[u8]) -> Result<Removed, Error> {
         self.runtime.block_on(self.backend.remove(&[&folder[self.top.len()..]])).remove(0)
+    }
+
+    fn remove_folders(&self, folders: &[Doomed]) -> Results {
+        self.remove(folders)
+    }
+
+    fn uploads(&self, top: &[u8], coverage: &Coverage) -> Asked<(Vec<Upload>, bool)> {
+        self.runtime.block_on(self.backend.uploads(top, coverage))
+    }
+
+    fn abort_upload(&self, upload: &Upload) -> Result<Removed, Error> {
+        self.runtime.block_on(self.backend.abort_upload(&upload.path[self.top.len()..], &upload.id))
     }
 
     fn write(&self, path: &[u8], bytes: Bytes) -> Result<(), Error> {

@@ -13,6 +13,7 @@ const HISTORY: usize = 10;
 #[derive(Clone, Debug)]
 pub struct JobReport {
     pub id: String,
+    pub name: String,
     pub state: &'static str,
     pub statistics: Statistics,
 }
@@ -115,7 +116,7 @@ impl Fleet {
                 _ => Statistics { started: job.statistics.started, ..Statistics::default() },
             };
             let state = job.reported_state(self.world.now)?;
-            Some(JobReport { id: job.settings.id.clone(), state, statistics })
+            Some(JobReport { id: job.settings.id.clone(), name: job.name(), state, statistics })
         })
     }
 }

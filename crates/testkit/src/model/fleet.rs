@@ -17,6 +17,8 @@ pub struct Fleet {
     pub(super) jobs: Vec<Job>,
     /// How far the clock of each cluster is ahead of storage's.
     pub(super) clock_leads: [i64; Self::CLUSTERS],
+    /// No run takes the id of another application's, so that the jobs' names tell the applications.
+    pub(super) keeps_applications_apart: bool,
     pub(super) statement: Option<Statement>,
     pub(super) has_been_cleaned: bool,
     pub(super) harm: Option<String>,
@@ -32,7 +34,9 @@ impl Fleet {
         let (disk, journal) = (Disk::default(), Journal::new(keeps_journal));
         let clock_leads = [(); _].map(|()| *ids.0.choice(&CLOCK_LEADS).unwrap());
         let steadiness = if ids.0.bool() { 1 } else { 12 };
+        let keeps_applications_apart = ids.0.bool();
         let mut fleet = Self {
+            keeps_applications_apart,
             world: World { now: START, medium, disk, ids, journal, last_table: 0, steadiness },
             jobs: Vec::new(),
             clock_leads,

@@ -34,6 +34,8 @@ pub(super) enum ClaimMode {
 #[derive(Clone, Debug)]
 pub(super) struct Settings {
     pub(super) id: String,
+    /// The number of its application. A restored run is of the same as its source's.
+    pub(super) application: usize,
     pub(super) cluster: usize,
     /// How far the cluster's clock is ahead of storage's.
     pub(super) clock_lead: i64,

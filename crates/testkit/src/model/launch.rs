@@ -79,6 +79,10 @@ impl Fleet {
         };
         let is_taken = |id: &str| self.jobs.iter().any(|it| it.is_alive() && it.settings.id == id);
         let namesake = namesake.map(|job| &job.settings).filter(|it| !is_taken(&it.id));
+        let application =
+            writer.map(|job| &job.settings).or(namesake).map_or(run, |it| it.application);
+        let namesake =
+            namesake.filter(|it| !self.keeps_applications_apart || it.application == application);
         let root = format!("{top}{}/", ["east", "west"][world.below(2)]);
         let (id, root, folder) = match (namesake, world.below(12)) {
             (Some(it), _) => {
@@ -109,6 +113,7 @@ impl Fleet {
         let changelog_root = if world.one_in(2) { &root } else { &format!("{top}changelog/") };
         let cluster = world.below(Self::CLUSTERS);
         Settings {
+            application,
             cluster,
             clock_lead: self.clock_leads[cluster],
             changelog_folder: format!("{changelog_root}{id}/dstl/"),

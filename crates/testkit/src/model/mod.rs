@@ -4,6 +4,7 @@
 //! so small that storage can be looked at between any two writes. What a cleaner removes is only
 //! hidden: the fleet goes on as if it were there, and reports [harm](Fleet::harm) on needing it.
 
+mod applications;
 mod checkpointing;
 mod cluster;
 mod disk;

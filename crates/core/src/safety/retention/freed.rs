@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 use roaring::{MultiOps, RoaringBitmap};
 
-use super::Dropped;
+use super::obstacles::Obstacle;
+use super::{Dropped, Drops};
 use crate::facts::{Checkpoint, Record, RecordKind};
 use crate::jobs::{JobId, JobState};
 use crate::name::Name;
@@ -12,44 +13,45 @@ use crate::safety::judgement::Judgement;
 use crate::verdict::{Reason, Verdict};
 
 impl Judgement {
-    /// The orphans, and what only `dropped` need. Their `_metadata` files are not among them, and
-    /// must go first.
-    pub fn deletable(&self, dropped: &[Dropped<'_>]) -> RoaringBitmap {
+    /// The orphans, the `leftovers`, and what only `dropped` and the HA records among the leftovers
+    /// need. The `_metadata` files of `dropped` are not among them, and must go first.
+    pub fn deletable(&self, dropped: &[Dropped<'_>], leftovers: &RoaringBitmap) -> RoaringBitmap {
         let orphans = self.files_with(Verdict::Orphan);
-        let frees_nothing = dropped.is_empty() && self.facts.trash.released.is_empty();
+        let frees_nothing =
+            dropped.is_empty() && leftovers.is_empty() && self.facts.trash.released.is_empty();
         if frees_nothing || !self.policy.complete {
             orphans
         } else {
-            orphans | self.freed_by(dropped)
+            orphans | leftovers | self.freed_by(dropped, leftovers)
         }
     }
 
-    /// Takes out of `dropped` each checkpoint whose files an HA record would keep for ever, and
-    /// returns those checkpoints, each with such a record.
-    pub fn keep_for_high_availability<'a>(
-        &'a self,
-        dropped: &mut Vec<Dropped<'a>>,
-    ) -> Vec<(&'a Checkpoint, &'a Record)> {
-        let records =
-            self.facts.records.iter().filter(|it| it.kind == RecordKind::HighAvailability);
-        let records = Vec::from_iter(records.filter(|_| !dropped.is_empty()));
-        if records.is_empty() {
-            return Vec::new();
+    /// Holds each checkpoint whose files an HA record would keep for ever.
+    pub(super) fn keep_for_high_availability(&self, drops: &mut Drops<'_>) {
+        let (_, staying) = self.records_among(&drops.leftover_files());
+        let staying = staying.into_iter().filter(|it| it.kind == RecordKind::HighAvailability);
+        let mentioned: RoaringBitmap = staying.map(|it| &it.mentions.files).union();
+        if mentioned.is_empty() {
+            return;
         }
-        let gone: HashSet<_> = dropped.iter().map(|it| &it.checkpoint.folder).collect();
+        let gone: HashSet<_> = drops.checkpoints.iter().map(|it| &it.checkpoint.folder).collect();
         let kept = self.facts.checkpoints.iter().filter(|it| !gone.contains(&it.folder));
-        let mentioned: RoaringBitmap = records.iter().map(|it| &it.mentions.files).union();
         let stranded = mentioned - kept.map(|it| &it.references.files).union();
-        let staying =
-            dropped.extract_if(.., |it| !it.checkpoint.references.files.is_disjoint(&stranded));
-        let with_record = |Dropped { checkpoint, .. }: Dropped<'a>| {
-            let files = &checkpoint.references.files & &stranded;
-            Some((checkpoint, *records.iter().find(|it| !it.mentions.files.is_disjoint(&files))?))
-        };
-        staying.filter_map(with_record).collect()
+        let held = drops
+            .checkpoints
+            .extract_if(.., |it| !it.checkpoint.references.files.is_disjoint(&stranded));
+        drops.held.extend(held.map(|it| (Obstacle::HaRecord, it.checkpoint)));
     }
 
-    fn freed_by(&self, dropped: &[Dropped<'_>]) -> RoaringBitmap {
+    /// The records that are among `files`, and the others.
+    fn records_among(&self, files: &RoaringBitmap) -> (Vec<&Record>, Vec<&Record>) {
+        let is_among = |it: &&Record| {
+            !files.is_empty() && self.facts.tree.find(&it.path).is_some_and(|id| files.contains(id))
+        };
+        self.facts.records.iter().partition(is_among)
+    }
+
+    fn freed_by(&self, dropped: &[Dropped<'_>], leftovers: &RoaringBitmap) -> RoaringBitmap {
         let (facts, policy) = (&self.facts, &self.policy);
         let gone: HashSet<_> = dropped.iter().map(|it| std::ptr::from_ref(it.checkpoint)).collect();
         let stays = |it: &Checkpoint| !gone.contains(&std::ptr::from_ref(it));
@@ -58,7 +60,8 @@ impl Judgement {
             let files: RoaringBitmap = checkpoints.iter().map(|it| &it.references.files).union();
             files | facts.named_in_state(checkpoints.into_iter())
         };
-        let mentioned: RoaringBitmap = facts.records.iter().map(|it| &it.mentions.files).union();
+        let [unmentioned, mentioned] = <[_; 2]>::from(self.records_among(leftovers))
+            .map(|records| records.iter().map(|it| &it.mentions.files).union());
         let meant: RoaringBitmap =
             dropped.iter().map(|it| it.checkpoint.references.resolved()).union()
                 | &facts.trash.released;
@@ -67,13 +70,15 @@ impl Judgement {
         let is_emptied = |job: &JobId| {
             !self.jobs()[*job].checkpoints.iter().any(|&at| stays(&facts.checkpoints[at]))
         };
-        let emptied: HashSet<JobId> = dropped.iter().map(|it| it.job).filter(is_emptied).collect();
+        let mut emptied: HashSet<JobId> = dropped.iter().map(|it| it.job).collect();
+        emptied.retain(is_emptied);
         let is_in_emptied_job =
             |folder| self.main_job_of_folder(folder).is_some_and(|job| emptied.contains(&job));
         let hidden_until = hidden_names_until(facts, kept()).map(|time| time.plus(policy.grace));
 
-        let mut released =
-            named_by(dropped.iter().map(|it| it.checkpoint).collect()) | &facts.trash.released;
+        let mut released = named_by(dropped.iter().map(|it| it.checkpoint).collect())
+            | &facts.trash.released
+            | unmentioned;
         let inside = self.files_in(is_in_emptied_job).into_iter();
         released.extend(inside.filter(|&id| self.reason(id) == Reason::TaskOwned));
 
@@ -81,8 +86,8 @@ impl Judgement {
         // usual folders, or in `taskowned/`, show that it is ordinary state.
         let is_idle =
             |job: Option<JobId>| job.is_none_or(|id| self.jobs()[id].state() == JobState::Idle);
-        let released = facts.tree.files(released - named_by(kept().collect()) - mentioned);
-        let freed = released.filter(|(id, folder, file)| match self.reason_if_unnamed(*id) {
+        let released = self.as_if_unnamed(released - named_by(kept().collect()) - mentioned);
+        let freed = released.filter(|(id, folder, file, reason)| match reason {
             Reason::TaskOwned
                 if is_in_emptied_job(*folder) && Some(file.modified) > hidden_until =>
             {
@@ -96,6 +101,6 @@ impl Judgement {
             }
             reason => reason.verdict(policy.complete) == Verdict::Orphan,
         });
-        freed.map(|(id, _, _)| id).collect()
+        freed.map(|(id, ..)| id).collect()
     }
 }

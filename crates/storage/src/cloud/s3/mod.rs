@@ -9,7 +9,7 @@ mod versions;
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
-use chkscan_core::{Asked, Bucket, Coverage, Time};
+use chkscan_core::{Asked, Bucket, Coverage, Time, Upload};
 use chkscan_location::path;
 use http::HeaderValue;
 use object_store::Certificate;
@@ -119,6 +119,14 @@ impl Service for S3 {
 
     async fn describe(client: &Client<Self>, top: &[u8], coverage: &Coverage) -> Option<Bucket> {
         Some(settings::Questions { client, top, coverage }.describe().await)
+    }
+
+    async fn uploads(
+        client: &Client<Self>,
+        top: &[u8],
+        coverage: &Coverage,
+    ) -> Asked<(Vec<Upload>, bool)> {
+        settings::Questions { client, top, coverage }.uploads().await
     }
 
     async fn copy(client: &Client<Self>, source: &str, size: u64, key: &[u8]) -> Result<(), Error> {

@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
-use chkscan_core::{Asked, Bucket, Coverage, Due, Effect, Hidden, LifecycleRule, Tally, Time};
+use chkscan_core::{
+    Asked, Bucket, Coverage, Due, Effect, Hidden, LifecycleRule, Tally, Time, Upload,
+};
 use futures_util::future::join_all;
 use http::{HeaderMap, Request};
 use percent_encoding::percent_encode;
@@ -97,42 +99,40 @@ impl Questions<'_> {
     }
 
     async fn unfinished_uploads(&self) -> Asked<Hidden> {
+        let (uploads, has_more) = self.uploads().await?;
+        let found = uploads.iter().map(|it| tally(1, it.bytes)).sum();
+        Ok(Hidden { found, oldest: uploads.iter().filter_map(|it| it.begun).min(), has_more })
+    }
+
+    /// Also returns whether there are more uploads or parts than were counted.
+    pub(super) async fn uploads(&self) -> Asked<(Vec<Upload>, bool)> {
         let mut uploads = Vec::new();
         let collect = |page: Node<'_, '_>| {
             let upload = |it| {
                 let path = [self.top, text(it, "Key")?.as_bytes()].concat();
-                self.coverage.includes(&path).then_some((
-                    path,
-                    text(it, "UploadId")?.to_owned(),
-                    time(it, "Initiated"),
-                ))
+                let (id, begun) = (text(it, "UploadId")?.to_owned(), time(it, "Initiated"));
+                self.coverage.includes(&path).then_some(Upload { path, id, begun, bytes: 0 })
             };
             uploads.extend(children(page, "Upload").filter_map(upload));
         };
         // MinIO takes no prefix here.
         let markers = [("key-marker", "NextKeyMarker"), ("upload-id-marker", "NextUploadIdMarker")];
-        let has_more = self
+        let mut has_more = self
             .pages(vec![("uploads", String::new())], "ListMultipartUploadsResult", markers, collect)
             .await?;
 
-        let mut hidden = Hidden {
-            found: tally(uploads.len() as u64, 0),
-            oldest: uploads.iter().filter_map(|(_, _, begun)| *begun).min(),
-            has_more: has_more || uploads.len() > MOST_UPLOADS_SIZED,
-        };
-        let sized = uploads.into_iter().take(MOST_UPLOADS_SIZED);
-        let parts =
-            async |(path, id, _): (Vec<u8>, _, _)| self.ask(&path, vec![("uploadId", id)]).await;
-        for reply in join_all(sized.map(parts)).await {
+        has_more |= uploads.len() > MOST_UPLOADS_SIZED;
+        let parts = async |it: &Upload| self.ask(&it.path, vec![("uploadId", it.id.clone())]).await;
+        let replies = join_all(uploads.iter().take(MOST_UPLOADS_SIZED).map(parts)).await;
+        for (upload, reply) in uploads.iter_mut().zip(replies) {
             let add = |page: Node<'_, '_>| {
-                hidden.found += children(page, "Part")
-                    .map(|it| tally(0, number(it, "Size").unwrap_or(0)))
-                    .sum();
+                let sizes = children(page, "Part").filter_map(|it| number(it, "Size"));
+                upload.bytes = sizes.fold(0, u64::saturating_add);
                 is_truncated(page)
             };
-            hidden.has_more |= read(reply, "ListPartsResult", add).unwrap_or(true);
+            has_more |= read(reply, "ListPartsResult", add).unwrap_or(true);
         }
-        Ok(hidden)
+        Ok((uploads, has_more))
     }
 
     async fn rules(&self) -> Asked<Vec<LifecycleRule>> {

@@ -1,0 +1,237 @@
+//! The checkpoints that a rule asks to drop.
+
+use foldhash::{HashMap, HashSet};
+
+use super::lineage::{Lineage, LineageKey};
+use super::obstacles::{Guards, Obstacle};
+use super::rules::{Retention, Rules};
+use super::{Dropped, Drops};
+use crate::facts::Checkpoint;
+use crate::jobs::{Job, JobId, JobState};
+use crate::safety::judgement::Judgement;
+use crate::time::Time;
+
+/// The rule by which a checkpoint goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropRule {
+    /// No keep rule keeps it.
+    Superseded,
+    /// Its job has been silent for [`Rules::drop_after`].
+    Abandoned,
+    /// Its job is among [`Retention::drop_jobs`].
+    ByName,
+    /// Its application is named, or has been silent for [`super::Tier::drop_application_after`].
+    WholeApplication,
+    /// Its running job no longer knows of it.
+    Forgotten,
+}
+
+impl DropRule {
+    /// As a plan spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Superseded => "superseded",
+            Self::Abandoned => "abandoned",
+            Self::ByName => "dropped-job",
+            Self::WholeApplication => "dropped-application",
+            Self::Forgotten => "forgotten",
+        }
+    }
+}
+
+/// How a checkpoint stands among the others of its lineage.
+#[derive(Clone, Copy)]
+struct Standing {
+    is_newest: bool,
+    /// How many newer ones stay and restore.
+    restorable_kept: usize,
+}
+
+pub(super) struct Asker<'r, 'a> {
+    judgement: &'a Judgement,
+    retention: &'r Retention,
+    /// For `--keep-from`: the time of the checkpoint to start from.
+    starts: HashMap<LineageKey<'a>, Time>,
+    /// The declared applications in which every run is idle, each with its last write.
+    idle_applications: HashMap<&'a str, Option<Time>>,
+    /// By folder, each with whether a cluster confirms it.
+    forgotten: HashMap<&'a [u8], bool>,
+}
+
+impl<'r, 'a> Asker<'r, 'a> {
+    pub(super) fn new(judgement: &'a Judgement, retention: &'r Retention) -> Self {
+        let (jobs, facts) = (judgement.jobs(), &judgement.facts);
+        let mut starts = HashMap::default();
+        for folder in &retention.keep_from {
+            let Some(job) = judgement.job_around(folder) else { continue };
+            let start = facts
+                .checkpoints_under(folder)
+                .first()
+                .filter(|it| it.folder == *folder && !it.subsumed);
+            // If the one to start from is gone, there is no telling which came after it.
+            let time = start.map_or(Time::MIN, |it| it.version.modified);
+            let earliest = starts.entry(LineageKey::for_keep_from(&jobs[job])).or_insert(time);
+            *earliest = time.min(*earliest);
+        }
+        let applications =
+            judgement.policy.app_by.iter().flat_map(|_| &judgement.applications().all);
+        let is_at_rest =
+            |job: &Job| job.is_savepoint && !job.is_unsure || job.state() == JobState::Idle;
+        let idle = applications
+            .filter(|it| it.is_declared && it.jobs.iter().all(|&id| is_at_rest(&jobs[id])));
+        let with_leftovers = (0..jobs.len()).filter(|_| retention.drops_leftovers);
+        let forgotten = with_leftovers.flat_map(|id| judgement.forgotten_checkpoints(id));
+        Self {
+            judgement,
+            retention,
+            starts,
+            idle_applications: idle.map(|it| (&*it.name, it.last_write)).collect(),
+            forgotten: forgotten.map(|(it, is_proven)| (&it.folder[..], is_proven)).collect(),
+        }
+    }
+
+    /// Adds each checkpoint that a rule asks for to `drops`, as dropped or as held.
+    pub(super) fn go_through(
+        &self,
+        lineage: &Lineage<'a>,
+        guards: &Guards<'_, 'a>,
+        drops: &mut Drops<'a>,
+    ) {
+        let judgement = self.judgement;
+        let highest_id = judgement.highest_id_if_copied(lineage);
+        let wanted = lineage
+            .iter()
+            .map(|it| self.rules(it.0).keep_last.unwrap_or(1))
+            .max()
+            .unwrap_or(1)
+            .max(1);
+        let is_one_run = lineage.iter().all(|it| it.0 == lineage[0].0);
+        let mut restorable_kept = 0;
+        for (nth, &(job, checkpoint)) in lineage.iter().enumerate() {
+            let is_newest = checkpoint.version.modified == lineage[0].1.version.modified
+                || highest_id == Some(checkpoint.outline.id);
+            if let Some(rule) =
+                self.rule_against(job, checkpoint, Standing { is_newest, restorable_kept })
+            {
+                let is_unconfirmed =
+                    rule == DropRule::Forgotten && !self.forgotten[&checkpoint.folder[..]];
+                match guards.pass(job, checkpoint, rule) {
+                    _ if is_unconfirmed => drops.held.push((Obstacle::Unconfirmed, checkpoint)),
+                    Err(obstacle) => drops.held.push((obstacle, checkpoint)),
+                    Ok(metadata) => {
+                        drops.checkpoints.push(Dropped { job, checkpoint, metadata, rule });
+                        continue;
+                    }
+                }
+            }
+            // Checking a checkpoint takes long, so only as many are counted as can matter.
+            if nth + 1 < lineage.len() && restorable_kept < wanted {
+                restorable_kept += usize::from(match is_one_run {
+                    true => judgement.restores(checkpoint),
+                    false => judgement.is_restore_point(job, checkpoint),
+                });
+            }
+        }
+    }
+
+    /// The first row that fits wins.
+    fn rule_against(
+        &self,
+        id: JobId,
+        checkpoint: &Checkpoint,
+        standing: Standing,
+    ) -> Option<DropRule> {
+        let (job, retention, rules) = (&self.judgement.jobs()[id], self.retention, self.rules(id));
+        let is_before = |time: Option<Time>, span: Option<_>| {
+            time.zip(span)
+                .is_some_and(|(time, span)| time < self.judgement.facts.started.minus(span))
+        };
+
+        // 1. A keep rule asks for it by its time.
+        if self.is_kept_by_time(id, checkpoint) {
+            return None;
+        }
+
+        // 2. Its whole job or application goes.
+        if !job.is_savepoint && retention.drop_jobs.contains(&job.folder) {
+            return Some(DropRule::ByName);
+        }
+        if let Some(name) = &job.declared
+            && let Some(&last_write) = self.idle_applications.get(&**name)
+            && (retention.drop_applications.contains(name)
+                || is_before(last_write, retention.tier(job).drop_application_after))
+        {
+            return Some(DropRule::WholeApplication);
+        }
+        if is_before(job.last_write, rules.drop_after) {
+            return Some(DropRule::Abandoned);
+        }
+
+        // 3. The newest may be repairable, and a broken one does not take a good one's place.
+        let is_among = |count: usize| !checkpoint.broken && standing.restorable_kept < count;
+        if standing.is_newest || is_among(rules.keep_last.unwrap_or(0)) {
+            return None;
+        }
+
+        // 4. Nothing keeps it.
+        if self.forgotten.contains_key(&checkpoint.folder[..]) {
+            return Some(DropRule::Forgotten);
+        }
+        (self.has_keep_rule(id) && !is_among(1)).then_some(DropRule::Superseded)
+    }
+
+    /// Keep rules count within one run unless an application is declared. This notes what else they
+    /// would take if each probable application were.
+    pub(super) fn note_what_app_by_would_drop(&self, drops: &mut Drops<'a>) {
+        let (judgement, jobs) = (self.judgement, self.judgement.jobs());
+        let asked = drops
+            .checkpoints
+            .iter()
+            .map(|it| it.checkpoint)
+            .chain(drops.held.iter().map(|it| it.1));
+        let asked: HashSet<_> = asked.map(|it| &it.folder).collect();
+        for application in &judgement.applications().all {
+            for of_one_kind in
+                application.jobs.chunk_by(|&a, &b| jobs[a].is_savepoint == jobs[b].is_savepoint)
+            {
+                let mut all = judgement.newest_first_among(of_one_kind.iter().copied());
+                all.retain(|(_, it)| !asked.contains(&it.folder));
+                for (nth, (id, checkpoint)) in all.into_iter().enumerate() {
+                    let job = &jobs[id];
+                    if job.declared.is_none()
+                        && (job.is_savepoint || job.state() == JobState::Idle)
+                        && self.has_keep_rule(id)
+                        && nth >= self.rules(id).keep_last.unwrap_or(1)
+                        && !self.is_kept_by_time(id, checkpoint)
+                    {
+                        let obstacle = if job.can_be_shared() {
+                            Obstacle::SharedFolder
+                        } else {
+                            Obstacle::Undeclared
+                        };
+                        drops.held.push((obstacle, checkpoint));
+                    }
+                }
+            }
+        }
+    }
+
+    fn rules(&self, job: JobId) -> Rules {
+        self.retention.rules(&self.judgement.jobs()[job])
+    }
+
+    fn start(&self, job: JobId) -> Option<Time> {
+        self.starts.get(&LineageKey::for_keep_from(&self.judgement.jobs()[job])).copied()
+    }
+
+    fn has_keep_rule(&self, job: JobId) -> bool {
+        let rules = self.rules(job);
+        self.start(job).is_some() || rules.keep_last.is_some() || rules.keep_within.is_some()
+    }
+
+    fn is_kept_by_time(&self, job: JobId, checkpoint: &Checkpoint) -> bool {
+        let recent =
+            self.rules(job).keep_within.map(|span| self.judgement.facts.started.minus(span));
+        recent.into_iter().chain(self.start(job)).any(|time| checkpoint.version.modified >= time)
+    }
+}
