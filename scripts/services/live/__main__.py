@@ -11,14 +11,26 @@ from pathlib import Path
 from unittest.mock import patch
 
 from flink import FixtureError
+from live import applications, high_availability, restarts, stories
 from live.cases import FULL, NEW, OLD, SHORT, Case
 from live.cleaner import Cleaner
 from live.history import History
-from live.stories import STORIES, Story
+from live.stage import Story
 from live.undo import STORES, Undo
 
-ROW = "{:<22} {:>11} {:>8} {:>5} {:>7} {:>12} {:>18} {:>7}  {}"
+ROW = "{:<32} {:>11} {:>8} {:>5} {:>7} {:>12} {:>18} {:>7}  {}"
 HEADINGS = ("case", "checkpoints", "restores", "scans", "refused", "deleted live", "without --complete", "seconds")
+SHORT_STORIES = [*stories.stories(OLD), applications.story("CLAIM", OLD), high_availability.story(OLD)]
+FULL_STORIES = [
+    story
+    for release in (OLD, NEW)
+    for story in (
+        *stories.stories(release),
+        *applications.stories(release),
+        high_availability.story(release),
+        *restarts.stories(release),
+    )
+]
 
 
 def run_case(case: Case, folder: Path, args: argparse.Namespace) -> bool:
@@ -66,9 +78,9 @@ def main() -> int:
         parser.add_argument(option, type=Path)
     args = parser.parse_args()
 
-    stories = [Story(tell, release) for release in ([OLD] if args.short else [OLD, NEW]) for tell in STORIES]
+    told = SHORT_STORIES if args.short else FULL_STORIES
     undos = [Undo(place, NEW) for place in STORES]
-    offered: list[Case | Story | Undo] = [*(SHORT if args.short else FULL), *stories, *undos]
+    offered: list[Case | Story | Undo] = [*(SHORT if args.short else FULL), *told, *undos]
     cases = [case for case in offered if any(text in case.name for text in args.filters or [""])]
     if not cases:
         parser.error(f"no such case among {', '.join(case.name for case in offered)}")

@@ -1,29 +1,17 @@
 """Ways in which real jobs come to need files that nothing in the scanned roots names."""
 
 import shutil
-import subprocess
-import time
 import uuid
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-from flink import FixtureError
-from job import HALTED, Run, run_job
-from settings import BASE, CHECKPOINT_DIR, DEFAULT_THRESHOLD, KEEP_ONE, RETAINED, Settings
+from job import Run
+from live.stage import AT_ONCE, Stage, Story, expect
+from settings import DEFAULT_THRESHOLD, KEEP_ONE, RETAINED, Settings
 
 GRACE = "--grace=2s"
-# Long enough to write files after the allowance for the clocks, and for the grace period to pass over them.
-SECONDS_TO_PROVE = 9
-AT_ONCE = ("--grace=0", "--idle=0")
 SST_MAGIC = bytes.fromhex("f7cff485b741e288")
 # Without compaction it goes on using every file that it has claimed.
 CLAIMER: Settings = {**KEEP_ONE, "job.claim": "CLAIM", "state.backend.rocksdb.compaction.style": "NONE"}
-
-
-def expect(is_so: object, otherwise: str) -> None:
-    if not is_so:
-        raise FixtureError(otherwise)
 
 
 def checkpoints(run: Run) -> list[Path]:
@@ -38,58 +26,6 @@ def older_checkpoint_with_a_table_of_its_own(run: Run) -> Path:
         if len(naming) == 1 and naming != [run.latest] and SST_MAGIC in table.read_bytes():
             return naming[0]
     raise run.error("RocksDB did not compact between two checkpoints")
-
-
-@dataclass(frozen=True)
-class Stage:
-    release: str
-    chkscan: Path
-    folder: Path
-
-    def root(self, name: str) -> str:
-        return str(self.folder / name)
-
-    def orphans(self, *args: str) -> set[Path]:
-        done = subprocess.run([self.chkscan, "orphans", *args], capture_output=True, encoding="utf-8", timeout=180)
-        expect(done.returncode == 0, f"chkscan orphans {' '.join(args)} exited with {done.returncode}\n{done.stderr}")
-        return set(map(Path, done.stdout.splitlines()))
-
-    def run(self, root: str, settings: Settings) -> Run:
-        """Runs a job for seven checkpoints, and cancels it."""
-        run = run_job(self.release, {**self._base(root), "job.checkpoints": 7, **settings})
-        if run.status != 0:
-            raise run.error("the job failed")
-        return run
-
-    def while_running(self, root: str, settings: Settings, action: Callable[[str], None]) -> Run:
-        """Calls the action with the --flink-rest option of a job that has run for a while, and then kills the job."""
-        halt, rest = self.folder / f"halt-{uuid.uuid4()}", self.folder / "rest"
-
-        def observe(_pid: int, completed: int) -> None:
-            if completed >= 3 and not halt.exists():
-                time.sleep(SECONDS_TO_PROVE)
-                action(f"--flink-rest={rest.read_text()}")
-                halt.touch()
-
-        endless = {"job.checkpoints": 10**9, "job.halt-file": halt, "job.rest-file": rest}
-        run = run_job(self.release, {**self._base(root), **endless, **settings}, observe)
-        if run.status != HALTED:
-            raise run.error("the job failed")
-        return run
-
-    def check_restores(self, root: str, run: Run) -> None:
-        restored = self.run(root, {"job.restore": run.latest, "job.checkpoints": 1})
-        expect(restored.lines("RESTORE OK"), "the restored state was not checked")
-
-    def needed_from(self, root: str, by: str) -> set[Path]:
-        """The files of one root that only the checkpoints of another name."""
-        alone = self.orphans(root, "--complete", *AT_ONCE)
-        needed = alone - self.orphans(root, by, "--complete", *AT_ONCE)
-        expect(needed, "the claimer needs no file of the old root, so the story shows nothing")
-        return needed
-
-    def _base(self, root: str) -> Settings:
-        return {**BASE, CHECKPOINT_DIR: f"file://{root}", "job.timeout": 300, "web.submit.enable": "false"}
 
 
 def rollback(stage: Stage) -> None:
@@ -168,18 +104,5 @@ def write_ahead(stage: Stage) -> None:
         expect(not listed & logs, f"the savepoint with {name} state needs {listed & logs}")
 
 
-@dataclass(frozen=True)
-class Story:
-    tell: Callable[[Stage], None]
-    release: str
-    store = "disk"
-
-    def play(self, chkscan: Path, folder: Path, _cache: Path) -> None:
-        self.tell(Stage(self.release, chkscan, folder))
-
-    @property
-    def name(self) -> str:
-        return f"{self.tell.__name__.replace('_', '-')}-{self.release}"
-
-
-STORIES = [rollback, fork, leak, write_ahead]
+def stories(release: str) -> list[Story]:
+    return [Story(tell.__name__.replace("_", "-"), tell, release) for tell in (rollback, fork, leak, write_ahead)]

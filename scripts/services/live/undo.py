@@ -9,7 +9,8 @@ from pathlib import Path
 from flink_tree import S3, output
 from job import Run, run_job
 from live.cases import Case
-from live.stories import AT_ONCE, CLAIMER, expect
+from live.stage import AT_ONCE, expect
+from live.stories import CLAIMER
 from settings import BASE, CHECKPOINT_DIR, KEEP_ONE, Settings
 
 STORES = ("disk", "s3", "s3-versioned", "hdfs", "azurite")
