@@ -13,6 +13,12 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $value }} checkpoints will not restore. `chkscan verify` names them."
+      - alert: FlinkApplicationHasNoRestorePoint
+        expr: chkscan_findings{kind="no-restore-point"} > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} applications have no checkpoint or savepoint to restore from."
       - alert: FlinkJobCompletesNoCheckpoints
         expr: chkscan_findings{kind="stalled-job"} > 0
         annotations:

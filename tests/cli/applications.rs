@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chkscan_testkit::{DAY, HOUR, MINUTE, ReportedJob};
+use chkscan_testkit::{Action, Call, DAY, HOUR, MINUTE, ReportedJob, Snapshot};
 use serde_json::{Value, json};
 
 use crate::apply::apply;
@@ -133,9 +133,11 @@ fn a_starting_job_holds_its_own_application_and_without_a_trash_all() {
         .run(&[&["plan", &place.root, "--format=lines"], &flags[..]].concat())
         .lists(1, &[])
         .says("all planned checkpoints stay");
-    plan(&place, &flags).prints(0, "drops 3 checkpoints");
+    plan(&place, &flags)
+        .prints(0, "drops 3 checkpoints")
+        .says("`apply` keeps the planned checkpoints of the application fraud");
     apply(&place, &["--skip-trash"])
-        .prints(1, "a job that is starting may have been restored from them");
+        .prints(1, "a job that has no checkpoint yet may have been restored");
     assert_eq!(place.files(), all);
     apply(&place, &[]).prints(1, "drops 1 checkpoint").says("of the application fraud");
     assert_eq!(&all - &place.files(), files([&old.checkpoint]));
@@ -143,7 +145,7 @@ fn a_starting_job_holds_its_own_application_and_without_a_trash_all() {
     let restored = Some(place.path(b.checkpoint[0].trim_end_matches("/_metadata")));
     let (_cluster, rest) =
         ReportedJob::serve(&[ReportedJob { restored, ..ReportedJob::new(&id, "RUNNING") }]);
-    apply(&place, &[&rest]).prints(0, "a cluster's job relies on them");
+    apply(&place, &[&rest]).prints(0, "a cluster's job relies on that folder");
     assert_eq!(&all - &place.files(), files([&old.checkpoint, &a.checkpoint]));
 }
 
@@ -158,6 +160,7 @@ fn latest_gives_one_path_for_each_application_and_counts_savepoints() {
         latest(&place, &[BY_PATH]),
         [c.savepoint[0].clone(), other.checkpoint[0].clone()].into()
     );
+    assert_eq!(latest(&place, &[BY_PATH, "--job=orders"]), [other.checkpoint[0].clone()].into());
     assert_eq!(latest(&place, &["--job", &a.id]), [a.savepoint[0].clone()].into());
 }
 
@@ -213,13 +216,14 @@ fn scan_report_and_export_show_groups_applications_and_their_ha_bytes() {
         "    cp/",
         "    sp/",
         "    2 older savepoints",
-        "    HA files, 4.9 KiB",
     ];
     assert!(
         rows.clone().count() == starts.len()
             && rows.zip(starts).all(|(row, start)| row.starts_with(start)),
         "{table}"
     );
+
+    assert_eq!(table.matches("  4.9 KiB  ").count(), 3, "{table}");
 
     let scan = run(&["scan", "--format=json"]).json();
     let application = &scan["applications"][0];
@@ -238,4 +242,103 @@ fn scan_report_and_export_show_groups_applications_and_their_ha_bytes() {
     let export = run(&["export", "--format=csv"]).stdout;
     assert!(export.contains(",group,application\n") && export.contains(&blob));
     assert!(export.lines().skip(1).all(|row| row.ends_with(",fraud,fraud")), "{export}");
+}
+
+#[test]
+fn a_declaration_that_joins_unrelated_jobs_is_doubted() {
+    for (began, is_held) in [(30, true), (9, false)] {
+        let mut fleet = Fleet::new();
+        for (team, program, first, last) in
+            [("ads", 1, began * DAY, MINUTE), ("ml", 2, 40 * DAY, 10 * DAY)]
+        {
+            let job = format!("{team}/etl/{}", fleet.ids.job());
+            let file = fleet.file(&job, "shared", first);
+            let snapshot = Snapshot { program, operator_name: team.into(), ..naming(&[&file]) };
+            fleet.metadata(&job, 1, snapshot.encode(), last);
+        }
+        let outcome = if is_held { "ran side by side" } else { "drops 1 checkpoint" };
+        plan(&fleet.on_disk(), &["--complete", BY_PATH, "--keep-last=1"])
+            .prints(0, outcome)
+            .says("check --app-by");
+    }
+}
+
+#[test]
+fn a_pattern_that_names_nothing_gives_a_warning() {
+    let place = three_runs().0.on_disk();
+    plan(&place, &["--app-by=3"]).says("declares no application");
+    plan(&place, &["--group-by=x/{team}"]).says("matches no job");
+}
+
+#[test]
+fn an_application_with_nothing_to_restore_from_is_an_alarm() {
+    for (began, code) in [(5 * DAY, 1), (10 * MINUTE, 0), (60 * DAY, 0)] {
+        let (mut fleet, _) = three_runs();
+        let job = format!("cp/orders/{}", fleet.ids.job());
+        fleet.file(&job, "shared", began);
+        let place = fleet.on_disk();
+        let report = place.run(&["report", &place.root, BY_PATH, "--fail-on-broken"]);
+        assert_eq!(
+            (report.code, report.stdout.contains("orders has state files")),
+            (code, code == 1)
+        );
+        place
+            .run(&["verify", &place.root, BY_PATH, "--latest"])
+            .says("the application orders has no checkpoint");
+    }
+}
+
+#[test]
+fn a_root_above_the_plans_cannot_change_what_its_pattern_means() {
+    let place = three_runs().0.on_disk();
+    place
+        .run(&[
+            "plan",
+            "tree/cp",
+            "--complete",
+            "--app-by={app}",
+            "--keep-last=1",
+            "-o",
+            "plan.json",
+        ])
+        .prints(0, "drops 2");
+    apply(&place, &["--config", &place.write("c.toml", "roots = ['tree']")])
+        .fails(2, "a root lies above");
+}
+
+#[test]
+fn a_rerun_finishes_a_young_savepoint_and_a_starting_job_keeps_it_in_the_trash() {
+    let mut fleet = Fleet::new();
+    let [old, _] = [4, 3].map(|days| Deployment::add(&mut fleet, "fraud", days));
+    let (place, simulator) = fleet.on_s3();
+    plan(&place, &["--complete", BY_PATH, "--keep-last-savepoints=1"]).prints(0, "in 2 files");
+    let file = old.savepoint[1].clone();
+    simulator.on_call(move |call, _| {
+        if call == (Call::Delete { key: &file }) {
+            Action::Fail(403, "AccessDenied")
+        } else {
+            Action::Serve
+        }
+    });
+    assert_eq!(apply(&place, &["--skip-trash"]).code, 3);
+    simulator.on_call(|_, _| Action::Serve);
+    apply(&place, &["--skip-trash"]).prints(0, "in 1 file");
+    assert!(place.files().is_disjoint(&files([&old.savepoint])));
+
+    let place = fleet.on_disk();
+    plan(&place, &["--complete", BY_PATH, "--keep-last-savepoints=1"]).prints(0, "in 2 files");
+    apply(&place, &[]).prints(0, "in 2 files");
+    std::fs::create_dir_all(place.path(&format!("cp/fraud/{}/shared", fleet.ids.job()))).unwrap();
+    apply(&place, &["--keep-trash=0s"]).says("stay in the trash, since a job is starting");
+}
+
+#[test]
+fn the_plan_names_a_job_that_only_a_guess_gives_a_successor() {
+    let mut fleet = Fleet::new();
+    let [old, new] = [(); 2].map(|()| fleet.ids.job());
+    fleet.checkpoint(&old, 1, &[], 100 * DAY);
+    fleet.checkpoint(&new, 1, &[], MINUTE);
+    let place = fleet.on_disk();
+    plan(&place, &["--complete", "--drop-idle=30d"])
+        .prints(0, &format!("to a run that keeps one:\n  {}", place.path(&old)));
 }

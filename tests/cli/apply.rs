@@ -425,7 +425,7 @@ fn a_checkpoint_stays_with_the_files_that_an_ha_record_names() {
     fleet.tree.add_bytes("ha/completedCheckpoint0123456789ab", record, 30 * DAY);
     let place = fleet.on_disk();
     plan(&place, &["--complete", "--keep-last=1"])
-        .prints(0, "chk-2: an HA record names their files");
+        .prints(0, "chk-2: an HA record names the same files");
     apply(&place, &[]).prints(0, "drops 2 checkpoints");
     assert_eq!(place.files(), &keys(&fleet.tree) - &idle.without(&[1, 3]));
 }

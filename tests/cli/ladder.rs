@@ -27,7 +27,7 @@ fn fleet_of(applications: usize) -> (Fleet, BTreeSet<String>) {
             400 * DAY,
         );
         // One file is claimed across groups by checkpoints that all go.
-        let claimed = first.get_or_insert(oldest.checkpoint[1].clone());
+        let claimed = first.get_or_insert_with(|| fleet.file(&oldest.job, "shared", 500 * DAY));
         fleet.checkpoint(&oldest.job, 6, &[claimed], 401 * DAY);
         match nth % 3 {
             0 => {
@@ -77,7 +77,17 @@ fn steps(ladder: &Value) -> Vec<&str> {
 
 #[test]
 fn each_figure_is_what_its_command_plans_in_all_and_for_each_group() {
-    let place = fleet_of(12).0.on_disk();
+    let (mut fleet, _) = fleet_of(12);
+    // A session cluster has served two groups.
+    for (nth, team) in ["team-0/a", "team-1/b"].into_iter().enumerate() {
+        let [old, _] = [300, 200].map(|days| Deployment::add(&mut fleet, team, days));
+        fleet.tree.add_bytes(
+            format!("ha/session/completedCheckpoint{nth:012}"),
+            old.checkpoint[1].clone(),
+            300 * DAY,
+        );
+    }
+    let place = fleet.on_disk();
     let scan = place.scan(&[BY_TEAM_AND_APP[0], BY_TEAM_AND_APP[1], place.rest()]);
     assert_eq!(
         steps(&scan["ladder"]),
@@ -97,9 +107,14 @@ fn the_commands_heed_a_configuration_file_an_index_and_a_narrowed_scan() {
     let place = fleet_of(6).0.on_disk();
     let config = "roots = ['tree']\ncomplete = true\napp-by = '*/*/{app}'\n[plan]\nkeep-last = 2\nprotect = ['sp/team-1']";
     place.write("c.toml", config);
+    place.write(
+        "d.toml",
+        "roots = ['tree']\n[report]\napp-by = '*/*/{app}'\nidle = '350d'\n[plan]\ngrace = '20d'",
+    );
     assert_eq!(place.run(&["scan", "tree", "--index=i"]).code, 0);
     for flags in [
         &["--config=c.toml"][..],
+        &["--config=d.toml"],
         &["--index=i"],
         &["tree", "--group-by=*/{team}", "--group=team-1", "--state=idle"],
     ] {
@@ -132,7 +147,9 @@ fn three_hundred_applications_are_cleaned_by_the_commands_that_scan_prints() {
 #[test]
 fn every_format_of_the_report_starts_with_the_ladder() {
     let mut fleet = Fleet::new();
-    for (name, days) in [("a|`b'", 60), ("a|`b'", 50), ("<i>", 60), ("<i>", 50)] {
+    for (name, days) in
+        [("a|`b'", 60), ("a|`b'", 50), ("<i>", 60), ("<i>", 50), ("<I>", 60), ("<I>", 50)]
+    {
         Deployment::add(&mut fleet, name, days);
     }
     let place = fleet.on_disk();

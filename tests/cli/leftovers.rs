@@ -79,7 +79,8 @@ fn a_gone_clusters_ha_folder_goes_with_its_checkpoint_and_comes_back_with_it() {
 
     plan(&place, &["--complete", "--drop-idle=30d", "--drop-leftovers"])
         .prints(0, "in 1 HA folder");
-    apply(&place, &[]).prints(0, "in 5 files");
+    apply(&place, &["--drop-leftovers=false"]).prints(0, "Removed 0 B");
+    apply(&place, &[]).prints(0, "in 5 files").prints(0, "1 HA folder of clusters that are gone");
     assert_eq!(place.files(), [without_record].into());
     assert!(!Path::new(&place.path("ha/dead")).exists());
     apply(&place, &["--restore"]).prints(0, "5 files");
@@ -99,9 +100,9 @@ fn an_ha_record_that_stays_keeps_its_files() {
         _ => Action::Serve,
     });
     assert_eq!(apply(&place, &["--skip-trash"]).code, 3);
-    assert_eq!(place.files().len(), 2);
+    assert_eq!(place.files().len(), 3);
     simulator.on_call(|_, _| Action::Serve);
-    apply(&place, &["--skip-trash"]).prints(0, "in 2 files");
+    apply(&place, &["--skip-trash"]).prints(0, "in 3 files");
     assert_eq!(place.files(), BTreeSet::new());
 }
 
@@ -157,4 +158,12 @@ fn markers_go_in_batches() {
     // Three for the markers, and one for the lock.
     assert_eq!(requests.try_iter().count(), 4);
     assert_eq!(simulator.with_tree(|tree| tree.objects.len()), 1);
+}
+
+#[test]
+fn a_protected_ha_folder_comes_back_from_the_trash_with_the_files_that_it_names() {
+    let place = with_gone_cluster().0.on_disk();
+    plan(&place, &["--complete", "--drop-idle=30d", "--drop-leftovers"]).prints(0, "in 5 files");
+    apply(&place, &[]).prints(0, "in 5 files");
+    apply(&place, &["--protect=ha", "--keep-trash=0s"]).prints(1, "in 4 files from the trash");
 }

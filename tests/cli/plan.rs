@@ -294,7 +294,7 @@ fn one_jobs_snapshots_do_not_take_the_place_of_anothers() {
     }
     plan(&fleet.on_disk(), &["--complete", "--keep-last=1", "--keep-last-savepoints=1"])
         .prints(0, "nothing to delete")
-        .prints(0, "several jobs can share their folder, so keep rules drop nothing there");
+        .prints(0, "several jobs can share that job folder, so keep rules drop nothing there");
 }
 
 #[test]

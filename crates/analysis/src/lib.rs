@@ -2,8 +2,7 @@
 //!
 //! [`summary`] says where the bytes are, and [`costs`] builds the nightly report. [`verify`],
 //! [`why`], [`audit`] and [`inspection`] each serve one command. [`holdings`] says whose bytes are
-//! whose, [`ladder`] what can be saved, [`leftovers`] what Flink has forgotten, and [`remainder`]
-//! what a plan leaves. A type that derives `Serialize` is also its command's JSON.
+//! whose, and [`remainder`] what a plan leaves. A type that derives `Serialize` is also its command's JSON.
 
 pub mod amounts;
 pub mod audit;
@@ -11,8 +10,6 @@ pub mod cause;
 pub mod costs;
 pub mod holdings;
 pub mod inspection;
-pub mod ladder;
-pub mod leftovers;
 pub mod release;
 pub mod remainder;
 pub mod summary;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chkscan_core::{Application, Checkpoint, Obstacle, Tally};
+use chkscan_core::{Application, Checkpoint, JobId, Obstacle, Tally};
 use chkscan_engine::plan::Choice;
 use foldhash::HashSet;
 use roaring::{MultiOps, RoaringBitmap};
@@ -14,6 +14,9 @@ pub struct Remainder<'a> {
     pub still_needed: Tally,
     /// The applications that have a restore point now, and none after the plan.
     pub left_with_nothing: Vec<&'a Application>,
+    /// The other jobs of which that is true, unless equal operator ids rightly tie them to a job that
+    /// keeps a restore point.
+    pub maybe_left_with_nothing: Vec<JobId>,
 }
 
 pub struct HeldCheckpoints<'a> {
@@ -31,6 +34,7 @@ impl<'a> Remainder<'a> {
                 held: Vec::new(),
                 still_needed: Tally::default(),
                 left_with_nothing: Vec::new(),
+                maybe_left_with_nothing: Vec::new(),
             };
         }
         let needs = |checkpoints: &mut dyn Iterator<Item = &Checkpoint>| -> RoaringBitmap {
@@ -58,24 +62,19 @@ impl<'a> Remainder<'a> {
         let losing = std::collections::BTreeSet::from_iter(
             drops.checkpoints.iter().map(|it| applications.position_of(it.job)),
         );
-        let is_left_with_nothing = |application: &&Application| {
-            let whole = || {
-                application
-                    .jobs
-                    .iter()
-                    .flat_map(|&id| judgement.checkpoints_of(id))
-                    .filter(|it| !it.broken)
-            };
+        let loses_all = |jobs: &[JobId]| {
+            let whole =
+                || jobs.iter().flat_map(|&id| judgement.checkpoints_of(id)).filter(|it| !it.broken);
             whole().next().is_some() && whole().all(|it| dropped.contains(&it.folder))
         };
+        let (left_with_nothing, others): (Vec<_>, Vec<_>) =
+            losing.into_iter().map(|at| &applications.all[at]).partition(|it| loses_all(&it.jobs));
+        let parts = others.into_iter().flat_map(|it| applications.sure_parts(it, judgement));
         Self {
             held: held.collect(),
             still_needed: judgement.totals_of(&staying).all(),
-            left_with_nothing: losing
-                .into_iter()
-                .map(|at| &applications.all[at])
-                .filter(is_left_with_nothing)
-                .collect(),
+            left_with_nothing,
+            maybe_left_with_nothing: parts.filter(|it| loses_all(it)).map(|it| it[0]).collect(),
         }
     }
 }

@@ -30,6 +30,7 @@ pub struct ApplicationRow<'s, 'a> {
     pub rows: Vec<&'s Row<'a>>,
     /// The files of its HA folders.
     pub ha_files: RoaringBitmap,
+    pub ha_bytes: u64,
     /// Of all these.
     pub totals: Totals,
 }
@@ -65,8 +66,9 @@ impl<'a> Summary<'a> {
             let ha_files =
                 application.ha_folders.iter().map(|&at| &judgement.ha_folders()[at].files).union();
             let mut totals = judgement.totals_of(&ha_files);
+            let ha_bytes = totals.all().bytes;
             rows.iter().for_each(|row| totals += &row.totals);
-            Some(ApplicationRow { application, group, rows, ha_files, totals })
+            Some(ApplicationRow { application, group, rows, ha_files, ha_bytes, totals })
         };
         let mut all = Vec::from_iter(judgement.applications().all.iter().filter_map(row));
         all.sort_by_cached_key(|it| Reverse(it.totals.all().bytes));

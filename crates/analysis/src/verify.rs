@@ -1,9 +1,10 @@
 //! `verify`: whether each checkpoint and savepoint would restore.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
-use chkscan_core::{Checkpoint, Gap, Health, JobId, Judgement, Liveness, Problem, Trouble};
+use chkscan_core::{
+    Application, Checkpoint, Gap, Health, JobId, Judgement, Liveness, Problem, Trouble,
+};
 use chkscan_engine::Selection;
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -66,9 +67,7 @@ impl<'a> Verification<'a> {
                         .unwrap_or(it.job),
                 };
             }
-            found.checkpoints.sort_by_key(|it| {
-                (it.family, Reverse((it.checkpoint.version.modified, it.checkpoint.outline.id)))
-            });
+            found.checkpoints.sort_by_key(|it| (it.family, it.checkpoint.newest_first()));
         }
         found
     }
@@ -129,6 +128,20 @@ impl<'a> Verification<'a> {
     pub fn kind(&self, checked: &Checked<'_>) -> &'static str {
         if self.judgement.jobs()[checked.job].is_savepoint { "savepoint" } else { "checkpoint" }
     }
+}
+
+/// The selected applications of `--app-by` that have files, and no checkpoint or savepoint.
+pub fn applications_without_checkpoint(
+    selection: &Selection,
+) -> impl Iterator<Item = &Application> {
+    let judgement = &selection.judgement;
+    let applications = judgement.policy.app_by.iter().flat_map(|_| &judgement.applications().all);
+    applications.filter(move |it| {
+        it.is_declared
+            && it.last_write.is_some()
+            && it.jobs.iter().any(|&id| selection.includes(Some(id)))
+            && it.jobs.iter().all(|&id| judgement.jobs()[id].checkpoints.is_empty())
+    })
 }
 
 fn is_being_written(judgement: &Judgement, problem: &Problem, job: Option<JobId>) -> bool {

@@ -166,6 +166,9 @@ pub(crate) struct StricterArgs {
     /// With =false, withdraw the plan's --complete
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub(crate) complete: Option<bool>,
+    /// With =false, withdraw the plan's --drop-leftovers
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(crate) drop_leftovers: Option<bool>,
     /// Keep files this recent
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub(crate) grace: Option<Duration>,

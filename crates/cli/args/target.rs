@@ -56,7 +56,7 @@ pub(crate) struct TargetArgs {
 
 #[derive(Args)]
 pub(crate) struct FilterArgs {
-    /// Narrow the result to this job (its id, the start of that, its folder or its name); the scan stays whole
+    /// Narrow the result to this job (its id, the start of that, its folder, its name or its application's); the scan stays whole
     #[arg(long = "job", value_name = "ID")]
     pub(crate) jobs: Vec<String>,
     /// Narrow the result to this group (its name, or LABEL=VALUE); the scan stays whole

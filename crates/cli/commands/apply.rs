@@ -85,7 +85,8 @@ fn remove(
     journal: Option<Journal>,
 ) -> Result<Done, Failure> {
     let disposal = disposal(args, &options.places)?;
-    let rules = options.rules(&args.tier, &args.stricter.keep_from, tables)?;
+    let mut rules = options.rules(&args.tier, &args.stricter.keep_from, tables)?;
+    rules.drops_leftovers = args.stricter.drop_leftovers != Some(false);
     let prices = prices(&args.prices, tables, &options.places)?;
     let (summary, engine) = (summary_beside(journal.as_ref()), &options.engine);
     let log = |events: &[Event<'_>]| journal.as_ref().map_or(Ok(()), |it| it.record(events));
@@ -122,7 +123,7 @@ fn remove(
     let done = survey::warn_of_doubts(survey).or_finding(is_held_back(&agreement.choice.warnings));
     let Some(journal) = &journal else {
         summary.write(|out| {
-            about_the_trash(survey, limits).iter().try_for_each(|it| writeln!(out, "{it}"))
+            about_the_trash(engine, survey, limits).iter().try_for_each(|it| writeln!(out, "{it}"))
         })?;
         say("This was a dry run. To delete, add --yes.");
         return Ok(done);
@@ -174,9 +175,9 @@ fn disposal(args: &ApplyArgs, places: &Places) -> Result<Disposal, Failure> {
     }
 }
 
-fn about_the_trash(survey: &Survey, limits: Limits) -> Vec<String> {
+fn about_the_trash(engine: &Engine, survey: &Survey, limits: Limits) -> Vec<String> {
     let facts = &survey.selection.judgement.facts;
-    let (expired, warnings) = survey.expired_trash(limits);
+    let (expired, warnings) = survey.expired_trash(engine, limits);
     survey::warn(&warnings);
     let expired: Tally = expired.iter().map(|it| it.size(&facts.tree)).sum();
     let wanted = facts.trash.wanted.len();

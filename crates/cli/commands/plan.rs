@@ -8,12 +8,11 @@ use chkscan_engine::{Purpose, Warning};
 use chkscan_render::list::List;
 use chkscan_render::savings;
 
-use crate::args::TargetArgs;
 use crate::args::cleanup::PlanArgs;
 use crate::config::Tables;
 use crate::exit::{Done, Failure, say};
 use crate::lists::ListOutput;
-use crate::options::{Options, prices};
+use crate::options::{Options, prices, storage_flags};
 use crate::output::Output;
 use crate::survey;
 
@@ -71,31 +70,6 @@ pub(crate) fn run(args: PlanArgs, tables: &Tables) -> Result<Done, Failure> {
         None => {}
     }
     Ok(survey::warn_of_doubts(survey).or_finding(is_held_back(&choice.warnings)))
-}
-
-/// Those that say where storage is, which a plan does not hold.
-fn storage_flags(target: &TargetArgs) -> String {
-    let args = &target.storage;
-    // They can drop roots that Flink's configuration implies.
-    let excludes = target.excludes.iter().filter(|_| !args.flink_conf.is_empty());
-    let texts =
-        [("endpoint", &args.endpoint), ("region", &args.region), ("profile", &args.profile)];
-    let texts =
-        texts.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?.as_bytes())));
-    let files = args
-        .config
-        .iter()
-        .map(|it| ("config", it))
-        .chain(args.flink_conf.iter().map(|it| ("flink-conf", it)));
-    let all = texts.chain(files.map(|(name, file)| (name, file.as_os_str().as_bytes())));
-    let all = all
-        .chain(excludes.map(|it| ("exclude", it.as_bytes())))
-        .chain(args.mounts.iter().map(|it| ("mount", it.as_bytes())));
-    let switch = if args.requester_pays { " --requester-pays" } else { "" };
-    all.filter(|(name, value)| *name != "endpoint" || !value.contains(&b'@'))
-        .map(|(name, value)| format!(" --{name} {}", shell_word(value)))
-        .chain([switch.into()])
-        .collect()
 }
 
 fn warn_of_short_spans(rules: &RetentionRules, idle: Duration) {

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
+use chkscan_analysis::costs::ladder::Ladder;
 use chkscan_analysis::costs::prices::Bill;
-use chkscan_analysis::ladder::Ladder;
 use chkscan_analysis::summary::Summary;
 use chkscan_engine::Purpose;
 use chkscan_render::scan_table::Screen;

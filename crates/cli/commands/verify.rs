@@ -1,4 +1,4 @@
-use chkscan_analysis::verify::{Latest, Verification};
+use chkscan_analysis::verify::{Latest, Verification, applications_without_checkpoint};
 use chkscan_core::{Health, layout};
 use chkscan_engine::Purpose;
 use chkscan_engine::text::{mount_flag, shown};
@@ -40,7 +40,13 @@ pub(crate) fn run(args: VerifyArgs, tables: &Tables) -> Result<Done, Failure> {
         }
     }
     Ok(Done::finding_if(if args.latest {
-        warn_of_latest(&verification)
+        let without = applications_without_checkpoint(selection).inspect(|it| {
+            say(format_args!(
+                "warning: the application {} has no checkpoint or savepoint",
+                it.name
+            ));
+        });
+        warn_of_latest(&verification) | (without.count() > 0)
     } else {
         verification.has_finding()
     }))

@@ -24,13 +24,10 @@ use crate::config::Tables;
 use crate::exit::{Failure, say};
 use crate::writable::{check_name, check_writable};
 
-pub(crate) use offers::typed_target;
+pub(crate) use offers::{storage_flags, typed_target};
 pub(crate) use places::Places;
 pub(crate) use prices::prices;
 use roots::Roots;
-
-/// With concurrent checkpoints a needed file can go unnamed for two timeouts, and a little more.
-const TIMEOUTS_OF_GRACE: u32 = 3;
 
 pub(crate) struct Options {
     pub(crate) places: Places,
@@ -146,7 +143,16 @@ impl Options {
                 .extend(possible.iter().flat_map(|it| places.folders_of_flink([it])).flatten());
         }
         policy.mounts.clone_from(&places.mounts);
-        policy.grace = grace(policy.grace, places)?;
+        if let (needed, Some(file)) = places.least_grace()?
+            && needed > policy.grace
+        {
+            policy.grace = needed;
+            say(format_args!(
+                "--grace is raised to {}, three times the checkpoint timeout in {}",
+                age(needed),
+                file.display()
+            ));
+        }
         Ok(self)
     }
 
@@ -180,7 +186,7 @@ impl Options {
         let usage = |problem: &str| Err(Failure::Usage(problem.into()));
         if !args.target.complete && rules.drops_any() {
             return usage(
-                "dropping checkpoints needs --complete, since a job outside the roots may have been restored from them",
+                "dropping checkpoints or leftovers needs --complete, since a job outside the roots may have been restored from them",
             );
         }
         if drops_applications && args.target.filter.app_by.is_none() {
@@ -245,20 +251,4 @@ fn addresses<'a>(given: impl IntoIterator<Item = &'a String>) -> Result<Vec<Stri
     let all: Result<BTreeSet<_>, _> =
         given.into_iter().map(|it| chkscan_flink_rest::address(it)).collect();
     all.map(Vec::from_iter).map_err(|problem| Failure::Usage(problem.into()))
-}
-
-fn grace(mut grace: Duration, places: &Places) -> Result<Duration, Failure> {
-    for conf in places.flink.iter() {
-        let needed =
-            conf.checkpoint_timeout()?.unwrap_or_default().saturating_mul(TIMEOUTS_OF_GRACE);
-        if needed > grace {
-            grace = needed;
-            say(format_args!(
-                "--grace is raised to {}, three times the checkpoint timeout in {}",
-                age(grace),
-                conf.file().display()
-            ));
-        }
-    }
-    Ok(grace)
 }

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::time::Duration;
 
-use chkscan_analysis::ladder::{Offer, Offers, Step};
-use chkscan_core::{Policy, Rules};
+use chkscan_analysis::costs::ladder::{Offer, Offers, Step};
+use chkscan_core::{Pattern, Policy, Rules};
 use chkscan_engine::Source;
 use chkscan_engine::text::shell_word;
 use clap::CommandFactory;
@@ -14,7 +14,7 @@ use clap::parser::ValueSource;
 
 use super::Options;
 use crate::args::cleanup::PlanArgs;
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, TargetArgs};
 use crate::config::{Tables, parse_suggestion};
 use crate::exit::Failure;
 
@@ -75,6 +75,31 @@ pub(crate) fn typed_target() -> String {
     for_shell(&typed_words("orphans"))
 }
 
+/// The options that say where storage is, which a plan does not hold.
+pub(crate) fn storage_flags(target: &TargetArgs) -> String {
+    let args = &target.storage;
+    // They can drop roots that Flink's configuration implies.
+    let excludes = target.excludes.iter().filter(|_| !args.flink_conf.is_empty());
+    let texts =
+        [("endpoint", &args.endpoint), ("region", &args.region), ("profile", &args.profile)];
+    let texts =
+        texts.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?.as_bytes())));
+    let files = args
+        .config
+        .iter()
+        .map(|it| ("config", it))
+        .chain(args.flink_conf.iter().map(|it| ("flink-conf", it)));
+    let all = texts.chain(files.map(|(name, file)| (name, file.as_os_str().as_bytes())));
+    let all = all
+        .chain(excludes.map(|it| ("exclude", it.as_bytes())))
+        .chain(args.mounts.iter().map(|it| ("mount", it.as_bytes())));
+    let switch = if args.requester_pays { " --requester-pays" } else { "" };
+    all.filter(|(name, value)| *name != "endpoint" || !value.contains(&b'@'))
+        .map(|(name, value)| format!(" --{name} {}", shell_word(value)))
+        .chain([switch.into()])
+        .collect()
+}
+
 fn parse_plan(words: &[Word]) -> Result<(PlanArgs, Tables), Failure> {
     let line = ["chkscan".into(), "plan".into()].into_iter().chain(arguments(words));
     match parse_suggestion(line.collect())? {
@@ -87,7 +112,8 @@ impl Options {
     /// A savepoint is old after `old_savepoint`.
     pub(crate) fn offers(&self, old_savepoint: Duration) -> Offers {
         let policy = Policy { uses_trash: true, ..self.request.policy.clone() };
-        let mut offers = Offers { policy, steps: Vec::new(), obstacle: None };
+        let mut offers =
+            Offers { policy, steps: Vec::new(), apply_command: String::new(), obstacle: None };
         if let Err(Failure::Usage(cause) | Failure::Stopped(cause, _)) =
             self.add_steps(old_savepoint, &mut offers)
         {
@@ -104,10 +130,20 @@ impl Options {
             || !tables.roots.is_empty()
             || !target.storage.flink_conf.is_empty();
         self.scan_again_if_needed(has_roots, &mut words);
-        let policy = &mut offers.policy;
-        (policy.grace, policy.idle) =
-            (policy.grace.max(target.grace), policy.idle.max(target.idle));
-        policy.app_by.clone_from(&target.filter.app_by);
+        offers.apply_command = format!("chkscan apply plan.json{}", storage_flags(target));
+
+        // This command's own table in the configuration file can differ from that of `plan`.
+        let (policy, group_by) = (&mut offers.policy, &self.request.filter.grouping.by);
+        (policy.grace, policy.idle) = (target.grace.max(self.places.least_grace()?.0), target.idle);
+        policy.app_by = target.filter.app_by.clone().or(policy.app_by.take());
+        if target.filter.app_by.is_none() {
+            words.extend(policy.app_by.iter().map(|it| option("app-by", Some(it.text()))));
+        }
+        if target.filter.group_by.as_ref().map(Pattern::text)
+            != group_by.as_ref().map(Pattern::text)
+        {
+            words.extend(group_by.iter().map(|it| option("group-by", Some(it.text()))));
+        }
 
         // No step replaces a rule of the configuration file.
         let lacks_keep_rule =

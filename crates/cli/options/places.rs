@@ -106,6 +106,19 @@ impl Places {
         Ok(self.folders(places)?.iter().map(|folder| policy.mounted(folder)).collect())
     }
 
+    /// The grace that Flink's configuration calls for, and the file that calls for it. With concurrent
+    /// checkpoints a needed file can go unnamed for two timeouts, and a little more.
+    pub(crate) fn least_grace(
+        &self,
+    ) -> Result<(std::time::Duration, Option<&std::path::Path>), Failure> {
+        let mut least = Default::default();
+        for conf in self.flink.iter() {
+            let needed = conf.checkpoint_timeout()?.unwrap_or_default().saturating_mul(3);
+            least = (needed, Some(conf.file())).max(least);
+        }
+        Ok(least)
+    }
+
     pub(crate) fn find(&self, given: impl AsRef<OsStr>) -> Result<Vec<Location>, Failure> {
         Ok(locate(given.as_ref().as_bytes(), &self.options.environment)?)
     }

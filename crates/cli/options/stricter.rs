@@ -54,6 +54,16 @@ impl Options {
             exclude.folders.retain(|it| !further.0.iter().any(|root| root.folder.starts_with(it)));
         }
         let planned = scope.coverage(true);
+        let is_above = |it: &Root| {
+            planned.roots().iter().any(|root| root.starts_with(&it.folder) && *root != it.folder)
+        };
+        if matches!(&policy.app_by, Some(AppBy::Path(pattern)) if !pattern.is_absolute())
+            && further.0.iter().any(is_above)
+        {
+            return Err(Failure::Usage(
+                "a root lies above one of the plan's, so the plan's --app-by would match other names; make a new plan".into(),
+            ));
+        }
         scope
             .roots
             .extend(further.0.into_iter().filter(|it| planned.root_of(&it.folder).is_none()));

@@ -55,6 +55,12 @@ impl Facts {
         &rest[..rest.partition_point(|it| it.folder.starts_with(folder))]
     }
 
+    /// Those in `folder` or below it.
+    pub fn records_under(&self, folder: &[u8]) -> &[Record] {
+        let rest = &self.records[self.records.partition_point(|it| it.path[..] < *folder)..];
+        &rest[..rest.partition_point(|it| it.path.starts_with(folder))]
+    }
+
     /// The listed files that a restore from `checkpoint` reads, its `_metadata` among them.
     pub fn needed_by(&self, checkpoint: &Checkpoint) -> RoaringBitmap {
         let mut files = checkpoint.references.resolved();
@@ -75,8 +81,7 @@ impl Facts {
     /// The number and the time of each `chk-N` in a job's folder that was read, whether by the
     /// scan itself or because a cluster relies on it.
     pub fn checkpoints_read_in(&self, job: &[u8]) -> impl Iterator<Item = (u64, Time)> {
-        let records = &self.records[self.records.partition_point(|it| it.path[..] < *job)..];
-        let in_use = records.iter().take_while(move |it| it.path.starts_with(job));
+        let in_use = self.records_under(job).iter();
         let in_use = in_use.filter(|it| matches!(it.kind, RecordKind::InUse { .. }));
         let scanned = self.checkpoints_under(job).iter().map(|it| (&it.folder[..], it.version));
         let all = scanned.chain(in_use.map(|it| (path::split(&it.path).0, it.version)));
@@ -184,6 +189,11 @@ impl Checkpoint {
     /// Whether `modified` is within the hour before the scan, or later.
     pub fn is_fresh(modified: Time, scan_started: Time) -> bool {
         modified >= scan_started.minus(Duration::from_secs(3600))
+    }
+
+    /// A key to sort by. Ids restart, so time comes first.
+    pub fn newest_first(&self) -> impl Ord + use<> {
+        std::cmp::Reverse((self.version.modified, self.outline.id))
     }
 
     /// In its full spelling.

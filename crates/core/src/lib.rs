@@ -13,13 +13,11 @@
 
 #![warn(missing_docs)]
 
-mod applications;
 mod buckets;
 mod class;
 mod cluster;
 mod coverage;
 mod facts;
-mod high_availability;
 mod integrity;
 mod jobs;
 pub mod layout;
@@ -33,7 +31,6 @@ mod trash;
 mod tree;
 mod verdict;
 
-pub use applications::{Application, Applications};
 pub use buckets::{Asked, Bucket, Due, Effect, Hidden, LifecycleRule, Requests, Upload};
 pub use chkscan_location::{Scheme, path};
 pub use class::Class;
@@ -42,7 +39,6 @@ pub use coverage::Coverage;
 pub use facts::{
     Checkpoint, Facts, Outline, Problem, Record, RecordKind, Surroundings, Trouble, Version,
 };
-pub use high_availability::HaFolder;
 pub use integrity::{Gap, GapKind, Health};
 pub use jobs::{Job, JobId, JobState, Liveness};
 pub use name::{Name, Uuid};
@@ -51,9 +47,10 @@ pub use references::{
     Carrier, Linker, Move, NameSet, NameTable, Recheck, RecordedFolder, Reference, References,
 };
 pub use safety::{
-    AppBy, Doubt, DropRule, Dropped, Drops, EmptyRoot, Judgement, Leftover, LeftoverKind, NoProof,
-    Obstacle, Origin, OutsideJob, PlanHistory, Policy, Refusal, Retention, Rules, StartingJob,
-    StartingJobs, Tier, UnreadJob, Waivers, combine_answers, forecast, judge,
+    AppBy, Application, Applications, Doubt, DropRule, Dropped, Drops, EmptyRoot, HaFolder,
+    Judgement, Leftover, LeftoverKind, Mixup, NoProof, Obstacle, Origin, OutsideJob, PlanHistory,
+    Policy, Refusal, Retention, Rules, StartingJob, StartingJobs, Tier, UnreadJob, Waivers,
+    combine_answers, forecast, judge,
 };
 pub use tally::{Tally, Totals};
 pub use time::Time;

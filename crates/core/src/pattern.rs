@@ -71,6 +71,11 @@ impl Pattern {
         &self.text
     }
 
+    /// Whether it matches full paths, whatever the roots are.
+    pub fn is_absolute(&self) -> bool {
+        self.is_absolute
+    }
+
     /// Whether `{label}` is in the pattern.
     pub fn has_placeholder(&self, label: &str) -> bool {
         self.regex.capture_names().any(|it| it == Some(label))

@@ -1,11 +1,10 @@
 //! The pipeline: from a request to facts, verdicts and warnings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chkscan_core::{
-    Coverage, Facts, Folder, Job, JobState, Judgement, Policy, Requests, Verdict, judge, layout,
-    path,
+    Coverage, Facts, Folder, Judgement, Policy, Requests, Verdict, judge, layout, path,
 };
 use chkscan_index::{Census, History, Index, RELEASE};
 use chkscan_storage::{Storage, Store};
@@ -14,6 +13,7 @@ use foldhash::HashMap;
 use crate::clusters::{self, Clusters, RestClusters};
 use crate::error::Error;
 use crate::index_file::{self, Earlier};
+use crate::remarks::{about_jobs, about_patterns, about_trash};
 use crate::request::{Meant, Purpose, Request, RootKind, Scope, Source};
 use crate::scan::{self, Progress, ScanOptions, Stamps};
 use crate::selection::Selection;
@@ -113,7 +113,6 @@ impl Engine {
         if purpose != Purpose::Apply {
             check_for_flink_data(&judgement, &mut warnings)?;
         }
-        warnings.extend(about_applications(&judgement));
         if scope.is_some() {
             self.check_mounts(&judgement)?;
         }
@@ -142,6 +141,7 @@ impl Engine {
             (None, Source::Index(index)) => index.history.clone(),
             (None, Source::Storage(_)) => History::default(),
         };
+        warnings.extend(about_patterns(&selection));
         warnings.extend(about_jobs(&selection));
         if purpose != Purpose::Apply {
             warnings.extend(about_trash(&selection.judgement.facts));
@@ -329,33 +329,4 @@ fn check_for_flink_data(judgement: &Judgement, warnings: &mut Vec<Warning>) -> R
     }
     warnings.extend((!barren.is_empty()).then_some(Warning::BarrenRoots(barren)));
     Ok(())
-}
-
-fn about_jobs(selection: &Selection) -> impl Iterator<Item = Warning> {
-    let judgement = &selection.judgement;
-    let is_lost = |job: &&Job| {
-        judgement.policy.complete
-            && job.lacks_checkpoint()
-            && matches!(job.state(), JobState::Running | JobState::Stopped)
-    };
-    let lost =
-        Vec::from_iter(judgement.jobs().iter().filter(is_lost).map(|job| job.folder.clone()));
-    let lost = (!lost.is_empty()).then_some(Warning::JobsWithoutCheckpoint(lost));
-    let starting = judgement.starting_on_clusters().all.iter();
-    let starting = starting
-        .map(|(id, origin)| Warning::CompleteUnchecked(path::display(id).into(), origin.clone()));
-    starting.chain(lost).chain(selection.doubts().cloned().map(Warning::Unsure))
-}
-
-fn about_applications(judgement: &Judgement) -> Option<Warning> {
-    let app_by = judgement.policy.app_by.clone()?;
-    let declares_none =
-        !judgement.jobs().is_empty() && judgement.jobs().iter().all(|it| it.declared.is_none());
-    declares_none.then(|| Warning::NothingDeclared(app_by.text().into()))
-}
-
-fn about_trash(facts: &Facts) -> impl Iterator<Item = Warning> {
-    let mut by_receipt: BTreeMap<&[u8], usize> = BTreeMap::new();
-    facts.trash.wanted.iter().for_each(|it| *by_receipt.entry(&it.receipt).or_default() += 1);
-    by_receipt.into_iter().map(|(receipt, files)| Warning::WantedFromTrash(receipt.into(), files))
 }

@@ -21,6 +21,7 @@ mod error;
 pub mod groups;
 mod index_file;
 pub mod plan;
+mod remarks;
 mod request;
 mod scan;
 mod selection;

@@ -21,12 +21,6 @@ pub struct Filter {
     pub grouping: Grouping,
 }
 
-impl Filter {
-    fn fits(&self, group: &Membership) -> bool {
-        self.groups.is_empty() || self.groups.iter().any(|word| group.is_meant_by(word))
-    }
-}
-
 /// The part of a judgement that is to be shown.
 pub struct Selection {
     /// Of the whole scan.
@@ -35,6 +29,8 @@ pub struct Selection {
     pub filter: Filter,
     /// One for each job; `None` for everything, the files outside jobs included.
     chosen: Option<Vec<bool>>,
+    /// The words of `filter.groups` that are a group's name to the letter, and so mean no other.
+    exact_groups: Vec<String>,
 }
 
 impl Selection {
@@ -57,8 +53,22 @@ impl Selection {
 
     /// A job or group that stands for nothing selects nothing.
     pub(crate) fn of_what_is_left(judgement: Judgement, filter: Filter) -> Self {
-        let all = Self { judgement, filter, chosen: None };
+        let mut all = Self { judgement, filter, chosen: None, exact_groups: Vec::new() };
+        let is_exact =
+            |word: &&String| (0..all.judgement.jobs().len()).any(|id| all.group(id).name == **word);
+        all.exact_groups = all.filter.groups.iter().filter(is_exact).cloned().collect();
         Self { chosen: (!all.words().is_empty()).then(|| all.choose()), ..all }
+    }
+
+    fn fits(&self, group: &Membership) -> bool {
+        let means = |word: &String| {
+            if self.exact_groups.contains(word) {
+                group.name == *word
+            } else {
+                group.is_meant_by(word)
+            }
+        };
+        self.filter.groups.is_empty() || self.filter.groups.iter().any(means)
     }
 
     fn choose(&self) -> Vec<bool> {
@@ -67,7 +77,7 @@ impl Selection {
         let named = filter.jobs.iter().flat_map(|name| jobs_meant(&self.judgement, name));
         named.for_each(|id| chosen[id] = true);
         for (id, chosen) in chosen.iter_mut().enumerate() {
-            *chosen &= (filter.groups.is_empty() || filter.fits(&self.group(id)))
+            *chosen &= (filter.groups.is_empty() || self.fits(&self.group(id)))
                 && (filter.states.is_empty() || filter.states.contains(&jobs[id].state()));
         }
         chosen
@@ -102,7 +112,7 @@ impl Selection {
             None if !job.is_empty() => {
                 self.filter.jobs.is_empty()
                     && self.filter.states.is_empty()
-                    && self.filter.fits(&self.group_of_folder(job))
+                    && self.fits(&self.group_of_folder(job))
             }
             id => self.includes(id),
         }
@@ -198,11 +208,16 @@ pub(crate) fn no_job(name: &str) -> String {
 }
 
 /// The jobs whose folder ends in `name`; or else those of the one id that starts with it; or
-/// else those that a cluster calls so.
+/// else those that a cluster or `--app-by` calls so.
 pub fn jobs_meant(judgement: &Judgement, name: &str) -> Vec<JobId> {
     let (jobs, name) = (judgement.jobs(), name.trim().trim_end_matches(['/', '…']).to_lowercase());
-    let is_named =
-        |id: &JobId| judgement.cluster_name(*id).is_some_and(|it| it.to_lowercase() == name);
+    let is_named = |id: &JobId| {
+        judgement
+            .cluster_name(*id)
+            .into_iter()
+            .chain(jobs[*id].declared.as_deref())
+            .any(|it| it.to_lowercase() == name)
+    };
     let matching = |is_meant: &dyn Fn(&Job) -> bool| {
         (0..jobs.len()).filter(|&id| is_meant(&jobs[id])).collect::<Vec<_>>()
     };

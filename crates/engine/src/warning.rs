@@ -26,6 +26,13 @@ pub enum Warning {
     Unsure(Doubt),
     /// This value of `--app-by` puts no job into an application.
     NothingDeclared(String),
+    /// This pattern of `--group-by` matches no job.
+    NothingGrouped(String),
+    /// The number of declared applications that seem to hold unrelated jobs, the first one's name, and
+    /// the folders of two such jobs.
+    MixedUp(usize, String, [Vec<u8>; 2]),
+    /// `apply` would now keep planned checkpoints because of this starting job.
+    WouldHold(Vec<u8>, Origin),
     /// This bucket did not list its unfinished uploads, for this cause.
     UploadsUnread(Vec<u8>, String),
     /// This part of the trash was not read, for this cause.
@@ -70,7 +77,13 @@ impl fmt::Display for Warning {
                 format!("{} is unsure, so its files are kept: {part}{}", shown(&doubt.folder), doubt.cause)
             }
             Self::NothingDeclared(given) if given == "cluster" => "--app-by cluster declares no application, since no cluster has named a job in the roots; add --flink-rest, and an --index that remembers the names".into(),
-            Self::NothingDeclared(given) => format!("--app-by {given} declares no application; the pattern must match the start of a job's path below its root"),
+            Self::NothingDeclared(given) => format!("--app-by {given} declares no application; the pattern must match the start of a job's path below its root, and end above the job's own folder, as {{app}} does for ROOT/fraud/JOB_ID"),
+            Self::NothingGrouped(given) => format!("--group-by {given} matches no job; the pattern must match the start of a job's path below its root"),
+            Self::MixedUp(number, name, [one, other]) => format!(
+                "check --app-by, which may join unrelated jobs in {}: {} and {} are both in {name}, and run at once or share no stateful operator",
+                count(*number, "application"), shown(one), shown(other),
+            ),
+            Self::WouldHold(job, origin) => format!("for as long as the job {} is starting, `apply` keeps {}", shown(job), held("planned checkpoints", origin)),
             Self::UploadsUnread(bucket, cause) => format!("some unfinished uploads in {} are left out: {cause}", shown(bucket)),
             Self::TrashUnread(path, cause) => format!("the trash's {} was not read, so its files are neither counted nor removed: {cause}", shown(path)),
             Self::TrashKept(receipt, cause) => format!("the files of {} stay in the trash, since {cause}", shown(receipt)),

@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use chkscan_analysis::audit::Audit;
+use chkscan_analysis::costs::ladder::{Offer, Offers, Step};
 use chkscan_analysis::costs::{Report, Settings};
-use chkscan_analysis::ladder::{Offer, Offers, Step};
 use chkscan_core::{AppBy, Policy, Rules, Tier, UnreadJob};
 use chkscan_engine::plan::{Choice, Executor, RetentionRules};
 use chkscan_engine::{Engine, Request, Scope, Source};
@@ -66,7 +66,7 @@ pub(crate) fn feed(input: &[u8]) -> bool {
     let offer = Offer { step, complete: true, rules: rules.clone(), command, command_for_a_group };
     let policy = Policy { app_by: AppBy::new("cluster").ok(), ..policy.clone() };
     let settings = Settings {
-        offers: Offers { policy, steps: vec![offer], obstacle: None },
+        offers: Offers { policy, steps: vec![offer], apply_command: String::new(), obstacle: None },
         prices: Vec::new(),
         quota: Some(1 << 40),
         old_savepoint: Duration::ZERO,

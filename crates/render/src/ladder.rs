@@ -2,15 +2,16 @@
 
 use std::io::{self, Write};
 
-use chkscan_analysis::ladder::{Ladder, Rung};
+use chkscan_analysis::costs::ladder::{Ladder, Rung};
 use chkscan_engine::text::{self, grouped, money, printable};
 use console::Alignment::{Left, Right};
 
 use crate::table::Table;
 
-/// The steps that add nothing are left out.
+/// A step that adds nothing is shown if a later step adds something, since that one takes its risk too.
 pub(crate) fn worth_showing(rungs: &[Rung]) -> Vec<&Rung> {
-    rungs.iter().filter(|it| it.added.files > 0).collect()
+    let end = rungs.iter().rposition(|it| it.added.files > 0).map_or(0, |last| last + 1);
+    rungs[..end].iter().filter(|it| it.added.files > 0 || it.has_risk).collect()
 }
 
 pub(crate) fn write(ladder: &Ladder, out: &mut dyn Write) -> io::Result<()> {
@@ -38,12 +39,12 @@ pub(crate) fn write(ladder: &Ladder, out: &mut dyn Write) -> io::Result<()> {
         table.write(&["ADDS", "RISK"], out)?;
         writeln!(
             out,
-            "Each command plans its step and those above it. Then run `chkscan apply plan.json`."
+            "A command plans its step and those above it, and saves the figure for a month:"
         )?;
-        rungs
-            .iter()
-            .enumerate()
-            .try_for_each(|(nth, it)| writeln!(out, "  {}. {}", nth + 1, it.command))?;
+        for (nth, it) in rungs.iter().enumerate().filter(|(_, it)| it.added.files > 0) {
+            writeln!(out, "  {}. {}", nth + 1, it.command)?;
+        }
+        writeln!(out, "For a dry run, and with --yes to delete: {}", ladder.apply_command)?;
     }
     ladder.remarks.iter().try_for_each(|remark| writeln!(out, "{}", printable(remark)))
 }
@@ -56,7 +57,7 @@ pub(crate) fn write_groups(ladder: &Ladder, most: usize, out: &mut dyn Write) ->
     }
     groups.sort_by_key(|(_, rungs)| std::cmp::Reverse(rungs.last().map(|it| it.total.bytes)));
     let numbers =
-        ["STEP 1", "STEP 2", "STEP 3", "STEP 4", "STEP 5", "STEP 6"].into_iter().take(steps.len());
+        ["1 ADDS", "2 ADDS", "3 ADDS", "4 ADDS", "5 ADDS", "6 ADDS"].into_iter().take(steps.len());
     let columns = [("WITH --group", Left)]
         .into_iter()
         .chain(numbers.chain(["IN ALL", "A MONTH"]).map(|it| (it, Right)));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use chkscan_analysis::remainder::Remainder;
-use chkscan_core::{LeftoverKind, Obstacle, Reason, Tally, Verdict};
+use chkscan_core::{LeftoverKind, Obstacle, Policy, Reason, Tally, Verdict};
 use chkscan_engine::plan::Choice;
 use chkscan_engine::text::{self, age, amount, count, printable, shown};
 
@@ -25,7 +25,7 @@ pub(crate) fn write(choice: &Choice<'_>, out: &mut dyn Write) -> io::Result<()> 
             "{size} in {}, such as {}: {}",
             kinds.join(" and "),
             shown(first),
-            explain(it.obstacle, choice)
+            explain(it.obstacle, &judgement.policy)
         ));
     }
     for kind in [LeftoverKind::WorkingFolder, LeftoverKind::HaFolder] {
@@ -36,9 +36,10 @@ pub(crate) fn write(choice: &Choice<'_>, out: &mut dyn Write) -> io::Result<()> 
                 "working folder",
                 "a task may still use the files, unless the job's cluster (--flink-rest) shows that they are from an earlier run",
             ),
-            LeftoverKind::HaFolder => {
-                ("HA folder", "a job with no checkpoint is described there, or a job is starting")
-            }
+            LeftoverKind::HaFolder => (
+                "HA folder",
+                "a job may still recover from that folder, as `chkscan report` explains, or is starting",
+            ),
         };
         lines.extend(all.first().map(|first| {
             format!(
@@ -55,11 +56,20 @@ pub(crate) fn write(choice: &Choice<'_>, out: &mut dyn Write) -> io::Result<()> 
             amount(remainder.still_needed)
         ));
     }
+    if let jobs @ 1.. = choice.jobs_with_own_rules() {
+        lines.push(format!("What the general rules would take in groups with rules of their own, where only those rules apply (jobs and savepoints there: {jobs})"));
+    }
     if !lines.is_empty() {
         writeln!(out, "This stays, although the rules may seem to ask for it:")?;
         lines.iter().try_for_each(|line| writeln!(out, "  {line}."))?;
     }
     if choice.is_empty() {
+        if choice.has_rules() && lines.is_empty() {
+            writeln!(
+                out,
+                "No rule asks to drop a checkpoint: each is among the newest, or is too recent for the rules."
+            )?;
+        }
         write_verdicts(choice, out)?;
     }
     write_leftovers(choice, out)?;
@@ -70,28 +80,38 @@ pub(crate) fn write(choice: &Choice<'_>, out: &mut dyn Write) -> io::Result<()> 
             "After this plan, no checkpoint or savepoint is left to restore {number} from:"
         )?;
     }
-    remainder.left_with_nothing.iter().try_for_each(|it| {
+    for it in &remainder.left_with_nothing {
         let guessed = if it.is_declared { "" } else { " (probably one application)" };
-        writeln!(out, "  {}{guessed}", printable(&it.name))
-    })
+        writeln!(out, "  {}{guessed}", printable(&it.name))?;
+    }
+    if !remainder.maybe_left_with_nothing.is_empty() {
+        writeln!(
+            out,
+            "These lose all their restore points too, and only a guess ties them to a run that keeps one:"
+        )?;
+    }
+    remainder
+        .maybe_left_with_nothing
+        .iter()
+        .try_for_each(|&id| writeln!(out, "  {}", shown(&judgement.jobs()[id].folder)))
 }
 
-fn explain(obstacle: Obstacle, choice: &Choice<'_>) -> String {
-    let policy = &choice.judgement().policy;
+fn explain(obstacle: Obstacle, policy: &Policy) -> String {
     match obstacle {
         Obstacle::Running => "the job is running, and Flink prunes its own checkpoints".into(),
         Obstacle::NotIdle => format!("the job has written within {} (--idle) or is alive on a cluster, and may come back", age(policy.idle)),
         Obstacle::Unsure => "the job was not read in full, or changed during the scan".into(),
-        Obstacle::Protected => "--protect covers them, or --flink-conf restores from them".into(),
-        Obstacle::InUse => "a cluster's job relies on them".into(),
-        Obstacle::Recent => format!("they were written within {} (--grace)", age(policy.grace)),
-        Obstacle::LastRestorePoint => "each is the newest restore point of an application; --drop-app or --drop-idle-apps drops those".into(),
-        Obstacle::SeveralRunning => "several jobs of their application are running at once, so --app-by may have joined unrelated jobs".into(),
-        Obstacle::Starting => "a job that is starting may have been restored from them".into(),
-        Obstacle::HaRecord => "an HA record names their files; --drop-leftovers removes the records of a cluster that is gone".into(),
-        Obstacle::Unconfirmed => "only the job's cluster (--flink-rest) can confirm that they are from before its present run".into(),
-        Obstacle::SharedFolder => "several jobs can share their folder, so keep rules drop nothing there; --app-by with a pattern declares whose the folder is".into(),
-        Obstacle::Undeclared => "they look like earlier runs of an application, and keep rules count across runs only where --app-by declares them".into(),
+        Obstacle::Protected => "--protect covers that folder, or --flink-conf restores from it".into(),
+        Obstacle::InUse => "a cluster's job relies on that folder".into(),
+        Obstacle::Recent => format!("that folder was written within {} (--grace)", age(policy.grace)),
+        Obstacle::LastRestorePoint => "that is the newest restore point of an application, which only --drop-app or --drop-idle-apps drops".into(),
+        Obstacle::MixedUp => "jobs of that application run or ran side by side, so --app-by may have joined unrelated jobs".into(),
+        Obstacle::Starting => "a job that has no checkpoint yet may have been restored from that folder".into(),
+        Obstacle::HaRecord => "an HA record names the same files; --drop-leftovers removes the records of a cluster that is gone".into(),
+        Obstacle::Copied => "a file is newer than a _metadata that names it, as after a copy, so times do not tell which checkpoint is the newest".into(),
+        Obstacle::Unconfirmed => "only the job's cluster (--flink-rest) can confirm that an earlier run wrote that folder".into(),
+        Obstacle::SharedFolder => "several jobs can share that job folder, so keep rules drop nothing there; --app-by with a pattern declares whose the folder is".into(),
+        Obstacle::Undeclared => "that looks like an earlier run of an application, and keep rules count across runs only where --app-by declares them".into(),
     }
 }
 
@@ -117,7 +137,7 @@ fn write_leftovers(choice: &Choice<'_>, out: &mut dyn Write) -> io::Result<()> {
     if choice.drops_leftovers() || !choice.judgement().policy.complete {
         return Ok(());
     }
-    let mut all = chkscan_analysis::leftovers::find(&choice.survey.selection);
+    let mut all = chkscan_analysis::costs::leftovers::find(&choice.survey.selection);
     all.retain(|it| it.kind != chkscan_analysis::costs::model::FindingKind::EmptyFolder);
     if !all.is_empty() {
         writeln!(out, "These leftovers are considered only by a plan with --drop-leftovers:")?;

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use chkscan_analysis::costs::Price;
 use chkscan_analysis::costs::prices::Bill;
 use chkscan_analysis::release::Release;
-use chkscan_core::Verdict;
+use chkscan_core::{LeftoverKind, Verdict};
 use chkscan_engine::plan::Choice;
 use chkscan_engine::text::{self, amount, count, grouped, money};
 use console::Alignment::{Left, Right};
@@ -31,10 +31,24 @@ pub fn write(
     if !choice.drops.all().is_empty() {
         write_files(choice, prices, release, jobs, out)?;
     }
+    for (kind, noun, what) in [
+        (LeftoverKind::HaFolder, "HA folder", "of clusters that are gone"),
+        (LeftoverKind::WorkingFolder, "working folder", "with files of earlier runs"),
+    ] {
+        let mut all = choice.drops.leftovers.iter().filter(|it| it.kind == kind);
+        if let Some(first) = all.next() {
+            writeln!(
+                out,
+                "That includes {} {what}, such as {}.",
+                count(1 + all.count(), noun),
+                text::shown(first.folder)
+            )?;
+        }
+    }
     if !choice.empty_folders.is_empty() {
         writeln!(
             out,
-            "This removes {} of jobs and checkpoints.",
+            "This removes {} of jobs and checkpoints, with the folders in them.",
             count(choice.empty_folders.len(), "empty folder")
         )?;
     }

@@ -10,7 +10,6 @@ use chkscan_engine::text::{self, count, printable, shown};
 use console::Alignment::{Left, Right};
 use console::{Style, style};
 
-use crate::scan_table::Screen;
 use crate::table::Table;
 
 const SHOWN_VERDICTS: [Verdict; 4] =
@@ -29,6 +28,7 @@ struct Line<'s, 'a> {
     state: String,
     rows: Vec<&'s Row<'a>>,
     totals: Totals,
+    ha_bytes: u64,
 }
 
 enum LineName<'a> {
@@ -37,15 +37,20 @@ enum LineName<'a> {
     Text(String),
 }
 
-pub(crate) fn write(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write) -> io::Result<()> {
-    let lines = lines(summary, screen.jobs);
+/// The table has about `room` rows, and fits into `columns`.
+pub(crate) fn write(
+    summary: &Summary<'_>,
+    (room, columns): (usize, usize),
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let lines = lines(summary, room);
     // Names and bars share what the figures leave of the screen.
     let narrowest = table(summary, &lines, *NAME_WIDTH.start(), 0);
-    let free = (screen.columns + NAME_WIDTH.start()).saturating_sub(narrowest.width());
+    let free = (columns + NAME_WIDTH.start()).saturating_sub(narrowest.width());
     let bar_width = free.saturating_sub(JOB_ID_WIDTH).clamp(*BAR_WIDTH.start(), *BAR_WIDTH.end());
     let name_width = free.saturating_sub(bar_width).clamp(*NAME_WIDTH.start(), *NAME_WIDTH.end());
     let bar_width = bar_width.min(free.saturating_sub(name_width));
-    let expendable = ["NEWEST", "CHKS", "", "HELD", "STATE", "UNPROVEN"];
+    let expendable = ["NEWEST", "CHKS", "", "HA", "HELD", "STATE", "UNPROVEN"];
     table(summary, &lines, name_width, bar_width).write(&expendable, out)
 }
 
@@ -61,7 +66,14 @@ fn lines<'s, 'a>(summary: &'s Summary<'a>, room: usize) -> Vec<Line<'s, 'a>> {
         let mut totals = Totals::default();
         members.iter().for_each(|it| totals += &it.totals);
         let rows = members.iter().flat_map(|it| it.rows.iter().copied()).collect();
-        Line { depth, name: LineName::Text(name), state: state.into(), rows, totals }
+        Line {
+            depth,
+            name: LineName::Text(name),
+            state: state.into(),
+            rows,
+            totals,
+            ha_bytes: members.iter().map(|it| it.ha_bytes).sum(),
+        }
     };
     let mut groups = Vec::from_iter(
         groups.into_iter().map(|(name, members)| (sum(0, name.into(), "group", &members), members)),
@@ -81,7 +93,6 @@ fn lines<'s, 'a>(summary: &'s Summary<'a>, room: usize) -> Vec<Line<'s, 'a>> {
         for it in members {
             match lines.len() < end {
                 true => lines.extend(of_application(
-                    summary,
                     it,
                     depth,
                     if room == usize::MAX { room } else { RUNS_SHOWN },
@@ -99,7 +110,6 @@ fn lines<'s, 'a>(summary: &'s Summary<'a>, room: usize) -> Vec<Line<'s, 'a>> {
 }
 
 fn of_application<'s, 'a>(
-    summary: &Summary<'a>,
     it: &ApplicationRow<'s, 'a>,
     depth: usize,
     most: usize,
@@ -110,6 +120,7 @@ fn of_application<'s, 'a>(
         state: state(row),
         rows: vec![row],
         totals: row.totals,
+        ha_bytes: 0,
     };
     let application = it.application;
     if let ([row], true, false) = (&it.rows[..], it.ha_files.is_empty(), application.is_declared) {
@@ -122,6 +133,7 @@ fn of_application<'s, 'a>(
         state: state(it.rows[0]),
         rows: it.rows.clone(),
         totals: it.totals,
+        ha_bytes: it.ha_bytes,
     }];
     for rows in it.rows.chunk_by(|a, b| a.job.is_savepoint == b.job.is_savepoint) {
         let (noun, most) = if rows[0].job.is_savepoint {
@@ -139,21 +151,9 @@ fn of_application<'s, 'a>(
             name,
             state: "(--all)".into(),
             rows: rest.into(),
+            ha_bytes: 0,
             totals,
         }));
-    }
-    if !it.ha_files.is_empty() {
-        let name = LineName::Text(format!(
-            "HA files, {}",
-            text::bytes(summary.selection.judgement.totals_of(&it.ha_files).all().bytes)
-        ));
-        lines.push(Line {
-            depth: depth + 1,
-            name,
-            state: String::new(),
-            rows: Vec::new(),
-            totals: summary.selection.judgement.totals_of(&it.ha_files),
-        });
     }
     lines
 }
@@ -175,17 +175,22 @@ fn table(
     let judgement = &summary.selection.judgement;
     let has_bar = |line: &&Line<'_, '_>| line.state != "(--all)";
     let largest = lines.iter().filter(has_bar).map(|it| it.totals.all().bytes).max().unwrap_or(0);
-    let mut table = Table::new(&[
-        ("JOB", Left),
-        ("STATE", Left),
-        ("CHKS", Right),
-        ("NEWEST", Right),
-        ("LIVE", Right),
-        ("ORPHAN", Right),
-        ("UNPROVEN", Right),
-        ("HELD", Right),
-        ("", Left),
-    ]);
+    let has_ha = lines.iter().any(|it| it.ha_bytes > 0);
+    let mut table = Table::new(&Vec::from_iter(
+        [
+            ("JOB", Left),
+            ("STATE", Left),
+            ("CHKS", Right),
+            ("NEWEST", Right),
+            ("LIVE", Right),
+            ("ORPHAN", Right),
+            ("UNPROVEN", Right),
+            ("HELD", Right),
+        ]
+        .into_iter()
+        .chain(has_ha.then_some(("HA", Right)))
+        .chain([("", Left)]),
+    ));
     for line in lines {
         let width = name_width - INDENT * line.depth;
         let name = match &line.name {
@@ -204,8 +209,10 @@ fn table(
             tally if tally.files == 0 => "-".into(),
             tally => text::bytes(tally.bytes),
         });
+        let ha = has_ha
+            .then(|| if line.ha_bytes == 0 { "-".into() } else { text::bytes(line.ha_bytes) });
         let bar = Some(line).filter(has_bar).map(|it| bar(summary, &it.totals, largest, bar_width));
-        table.add(facts.into_iter().chain(sizes).chain(bar));
+        table.add(facts.into_iter().chain(sizes).chain(ha).chain(bar));
     }
     table
 }

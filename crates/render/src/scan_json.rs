@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use chkscan_analysis::SCHEMA_VERSION;
 use chkscan_analysis::amounts::Amounts;
-use chkscan_analysis::ladder::{Ladder, Rung};
-use chkscan_analysis::leftovers::{self, LeftoverNote};
+use chkscan_analysis::costs::ladder::{Ladder, Rung};
+use chkscan_analysis::costs::leftovers::{self, LeftoverNote};
 use chkscan_analysis::summary::{ApplicationRow, Row, Summary};
 use chkscan_core::{Reason, Tally, path};
 use chkscan_engine::text;

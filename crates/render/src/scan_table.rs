@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use chkscan_analysis::ladder::Ladder;
-use chkscan_analysis::leftovers::{self, LeftoverNote};
+use chkscan_analysis::costs::ladder::Ladder;
+use chkscan_analysis::costs::leftovers::{self, LeftoverNote};
 use chkscan_analysis::summary::Summary;
 use chkscan_core::{Reason, Verdict, path};
 use chkscan_engine::text::{self, amount, count, printable, shown};
@@ -48,7 +48,7 @@ pub fn write(
         crate::ladder::write_groups(ladder, screen.jobs, out)?;
     }
     writeln!(out)?;
-    scan_jobs::write(summary, screen, out)?;
+    scan_jobs::write(summary, (screen.jobs, screen.columns), out)?;
     writeln!(out)?;
     write_totals(summary, out)?;
     writeln!(out)?;
@@ -85,6 +85,9 @@ fn write_totals(summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
             Verdict::Held if summary.totals.for_reason(Reason::UnsureJob).files > 0 => {
                 "recent, maybe still in use, or in an unsure job"
             }
+            Verdict::Foreign if !summary.selection.judgement.ha_folders().is_empty() => {
+                "HA files, or not Flink state"
+            }
             _ => verdict.meaning(),
         };
         let name = format!("{} {}", swatch(verdict, 1), verdict.name());
@@ -114,7 +117,7 @@ fn write_next_steps(summary: &Summary<'_>, screen: &Screen, out: &mut dyn Write)
         }
         writeln!(
             out,
-            "To see all that is missing, and why:\n  chkscan verify {}",
+            "After a CLAIM, that is normal for older checkpoints. To see all that is missing, and why:\n  chkscan verify {}",
             screen.arguments
         )?;
     }

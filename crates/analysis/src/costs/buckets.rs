@@ -70,11 +70,11 @@ impl ReportInputs<'_> {
             let advice = if has_rule(Effect::AbortUploads) {
                 ""
             } else {
-                " Add an AbortIncompleteMultipartUpload rule, or abort those of dead jobs with `chkscan plan --complete --drop-leftovers`."
+                " Add an AbortIncompleteMultipartUpload rule, or abort those of dead jobs with chkscan plan --complete --drop-leftovers."
             };
             let message = |found| {
                 format!(
-                    "No listing shows {found} that are billed and unfinished; the oldest was begun {oldest} ago.{advice}"
+                    "The bucket bills {found}, which no listing shows; the oldest was begun {oldest} ago.{advice}"
                 )
             };
             all.push(describe(

@@ -24,6 +24,7 @@ impl ReportInputs<'_> {
     pub(super) fn findings(&self, rows: &[Row<'_>], jobs: &[Job]) -> Vec<Finding> {
         let judgement = &self.selection.judgement;
         let mut all = self.broken();
+        all.extend(self.without_restore_point());
         all.extend(self.selection.doubts().map(|it| {
             finding(
                 FindingKind::UnsureJob,
@@ -38,7 +39,7 @@ impl ReportInputs<'_> {
                     .flatten(),
             );
         }
-        all.extend(crate::leftovers::find(self.selection).into_iter().map(|it| Finding {
+        all.extend(super::leftovers::find(self.selection).into_iter().map(|it| Finding {
             monthly_cost: self.bill.cost_in(it.path.as_bytes(), it.bytes),
             kind: it.kind,
             path: it.path,

@@ -138,7 +138,7 @@ impl ReportInputs<'_> {
             runs: it.rows.len() - savepoints,
             savepoints,
             spend: self.spend(&it.totals, &usage),
-            ha_bytes: judgement.totals_of(&it.ha_files).all().bytes,
+            ha_bytes: it.ha_bytes,
         }
     }
 

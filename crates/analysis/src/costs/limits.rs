@@ -25,6 +25,12 @@ impl Limits {
         let limit = |option, exceeded, message| Limit { option, exceeded, message };
         let (total, orphans) = (report.spend.total, report.spend.of(Verdict::Orphan).bytes);
         let broken = report.count(FindingKind::BrokenCheckpoint);
+        let without = report.count(FindingKind::NoRestorePoint);
+        let more = if without > 0 {
+            format!(", and {} with no restore point", count(without, "application"))
+        } else {
+            String::new()
+        };
         let growth = |most: GrowthLimit| {
             let Some(grown) = report.growth.last_scan else {
                 return limit(
@@ -46,8 +52,13 @@ impl Limits {
             )
         };
         let all = [
-            self.no_broken
-                .then(|| limit("--fail-on-broken", broken > 0, count(broken, "broken checkpoint"))),
+            self.no_broken.then(|| {
+                limit(
+                    "--fail-on-broken",
+                    broken + without > 0,
+                    count(broken, "broken checkpoint") + &more,
+                )
+            }),
             self.orphan_bytes.map(|most| {
                 limit(
                     "--max-orphan-bytes",

@@ -5,6 +5,8 @@ mod broken;
 mod buckets;
 mod findings;
 mod jobs;
+pub mod ladder;
+pub mod leftovers;
 mod limits;
 pub mod model;
 pub mod prices;
@@ -20,8 +22,8 @@ use chkscan_index::{Error, History};
 use rayon::prelude::*;
 
 use crate::SCHEMA_VERSION;
-use crate::ladder::{Ladder, Offers};
 use crate::summary::Summary;
+use ladder::{Ladder, Offers};
 
 use jobs::Loans;
 use model::{FindingKind, Moment, Quota, Saving, ScanCost, Share};
@@ -111,6 +113,7 @@ impl Report {
             incomplete: shortfalls(selection, trends),
             schema_version: SCHEMA_VERSION,
             ladder: ladder.rungs,
+            apply_command: ladder.apply_command,
             ladder_remarks: ladder.remarks,
             started: Moment(facts.started),
             last_good_scan: trends.points.iter().rfind(|it| !it.incomplete).map(|it| it.started),

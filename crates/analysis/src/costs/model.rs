@@ -6,8 +6,8 @@ use chkscan_core::{Tally, Time, Verdict};
 use chkscan_engine::text;
 use serde::{Serialize, Serializer};
 
+use super::ladder::Rung;
 use super::prices::Rate;
-use crate::ladder::Rung;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -15,6 +15,8 @@ pub struct Report {
     pub incomplete: Vec<String>,
     pub schema_version: u32,
     pub ladder: Vec<Rung>,
+    #[serde(skip)]
+    pub apply_command: String,
     pub ladder_remarks: Vec<String>,
     pub started: Moment,
     pub last_good_scan: Option<Moment>,
@@ -158,6 +160,7 @@ pub struct Limit {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FindingKind {
     BrokenCheckpoint,
+    NoRestorePoint,
     UnsureJob,
     StalledJob,
     CrowdedFolder,
@@ -176,8 +179,9 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    pub const ALL: [(Self, &'static str, &'static str); 16] = [
+    pub const ALL: [(Self, &'static str, &'static str); 17] = [
         (Self::BrokenCheckpoint, "broken-checkpoint", "Broken checkpoints"),
+        (Self::NoRestorePoint, "no-restore-point", "Applications with nothing to restore from"),
         (Self::UnsureJob, "unsure-job", "Jobs that were not read in full"),
         (Self::StalledJob, "stalled-job", "Jobs that write but complete no checkpoint"),
         (Self::CrowdedFolder, "crowded-folder", "Folders near HDFS's limit"),
@@ -199,7 +203,7 @@ impl FindingKind {
         (
             Self::UnusedWorkingFolder,
             "unused-working-folder",
-            "Folders of dead TaskManagers and earlier attempts",
+            "Merged files and ForSt databases that no checkpoint uses",
         ),
         (Self::GoneCluster, "gone-cluster", "HA folders of clusters that are gone"),
         (Self::EmptyFolder, "empty-folder", "Empty folders"),

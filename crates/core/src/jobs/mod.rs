@@ -127,6 +127,11 @@ impl Job {
         !self.is_savepoint && !layout::is_distinct_job_id(self.name())
     }
 
+    /// See [`crate::Outline::program`].
+    pub(crate) fn program(&self, facts: &Facts) -> Option<u64> {
+        Some(facts.checkpoints[*self.checkpoints.first()?].outline.program)
+    }
+
     /// Of several reports with the job's id, one that is alive counts.
     pub(crate) fn report<'a>(&self, facts: &'a Facts) -> Option<&'a ClusterJob> {
         let is_meant = |it: &&ClusterJob| !self.can_be_shared() || it.writes_to(&self.folder);

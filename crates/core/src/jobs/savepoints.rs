@@ -18,7 +18,7 @@ pub(super) fn connect(jobs: &mut [Job], facts: &Facts) {
             by_start.entry(start).and_modify(|it| *it = None).or_insert(Some(id));
         }
     }
-    let program = |job: &Job| Some(facts.checkpoints[*job.checkpoints.first()?].outline.program);
+    let program = |job: &Job| job.program(facts);
     let writer = |savepoint: &Job| {
         let id = (*by_start.get(layout::writer_of_savepoint(&savepoint.folder)?)?)?;
         // Six digits can also fit by chance.

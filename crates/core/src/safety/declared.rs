@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::facts::Facts;
 use crate::jobs::{Job, Jobs};
-use crate::layout;
 use crate::pattern::Pattern;
+use crate::{layout, path};
 
 /// Flink gives these names to jobs whose authors gave none, so unrelated jobs have them.
 const DEFAULT_NAMES: [&str; 5] =
@@ -52,7 +52,9 @@ impl Facts {
 pub(super) fn assign(jobs: &mut Jobs, facts: &Facts, app_by: &AppBy) {
     let names = match app_by {
         AppBy::Path(pattern) => jobs.all.iter().map(|job| by_path(job, pattern, facts)).collect(),
-        AppBy::Cluster(known) => by_cluster(&jobs.all, known.iter().chain(facts.job_names())),
+        AppBy::Cluster(known) => {
+            by_cluster(&jobs.all, facts, known.iter().chain(facts.job_names()))
+        }
     };
     for id in 0..jobs.all.len() {
         jobs.all[id].declared = names[jobs.main_id(id)].clone();
@@ -60,21 +62,21 @@ pub(super) fn assign(jobs: &mut Jobs, facts: &Facts, app_by: &AppBy) {
 }
 
 /// Whether a cluster's name for a job tells which application the job is a run of.
-pub(super) fn is_telling(name: &str) -> bool {
+pub(super) fn is_own_name(name: &str) -> bool {
     !DEFAULT_NAMES.contains(&name)
 }
 
-/// A name that is only a job id which unrelated jobs get declares nothing.
+/// A name that ends in a job id or a savepoint's own name says nothing of other runs.
 fn by_path(job: &Job, pattern: &Pattern, facts: &Facts) -> Option<String> {
     let name = pattern.apply(&job.folder, &facts.coverage)?.name;
-    let is_shared_id =
-        |it: &str| layout::is_job_id(it.as_bytes()) && !layout::is_distinct_job_id(it.as_bytes());
-    (!name.rsplit('/').next().is_some_and(is_shared_id)).then_some(name)
+    let last = path::split(name.as_bytes()).1;
+    (!layout::is_job_id(last) && !layout::is_savepoint_name(last)).then_some(name)
 }
 
 /// A name goes with a job id, so a folder that jobs can share has none.
 fn by_cluster<'a>(
     jobs: &[Job],
+    facts: &Facts,
     names: impl Iterator<Item = (&'a String, &'a String)>,
 ) -> Vec<Option<String>> {
     let distinct = names
@@ -94,5 +96,23 @@ fn by_cluster<'a>(
         None if job.is_savepoint => *by_start.get(layout::writer_of_savepoint(&job.folder)?)?,
         None => by_id.get(job.name()).copied(),
     };
-    jobs.iter().map(|job| name(job).filter(|it| is_telling(it)).cloned()).collect()
+    let names = Vec::from_iter(jobs.iter().map(|job| name(job).filter(|it| is_own_name(it))));
+
+    // Six digits can fit by chance, so such a savepoint must also have the operators of another run.
+    let program = |job: &Job| job.program(facts);
+    let mut writers: HashMap<_, HashSet<&[u8]>> = HashMap::default();
+    for (job, name) in jobs.iter().zip(&names).filter(|(_, name)| name.is_some()) {
+        let start = layout::writer_of_savepoint(&job.folder)
+            .unwrap_or(&job.name()[..layout::ID_IN_SAVEPOINT]);
+        writers.entry((name, program(job))).or_default().insert(start);
+    }
+    let is_confirmed = |job: &Job, name| {
+        !job.is_savepoint
+            || job.written_by.is_some()
+            || writers.get(&(name, program(job))).is_some_and(|it| it.len() > 1)
+    };
+    jobs.iter()
+        .zip(&names)
+        .map(|(job, name)| name.filter(|_| is_confirmed(job, name)).cloned())
+        .collect()
 }

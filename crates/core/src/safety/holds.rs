@@ -3,9 +3,9 @@
 
 use std::ops::RangeInclusive;
 
+use super::origins::StartingJobs;
 use super::policy::Policy;
 use super::proofs::NoProof;
-use super::starting::StartingJobs;
 use crate::facts::{Checkpoint, Facts, RecordKind};
 use crate::jobs::{JobId, Jobs, Liveness};
 use crate::layout::{self, Area, Role};

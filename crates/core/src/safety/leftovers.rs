@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use roaring::RoaringBitmap;
 
-use super::judgement::Judgement;
+use super::judgement::{HaFolder, Judgement};
 use super::proofs::present_run;
 use crate::buckets::Upload;
 use crate::facts::Checkpoint;
-use crate::high_availability::HaFolder;
-use crate::jobs::{JobId, JobState};
+use crate::jobs::{Job, JobId, JobState};
 use crate::layout::{self, Area};
 use crate::name::Name;
 use crate::path;
@@ -80,7 +79,15 @@ impl Judgement {
     /// The working folders and the HA folders that seem to be unused.
     pub fn leftovers(&self) -> Vec<Leftover<'_>> {
         let mut all = self.unused_working_folders();
-        all.extend(self.ha_folders().iter().filter_map(|it| self.unused_ha_folder(it)));
+        let is_stalled = |job: &Job| {
+            !job.is_savepoint
+                && job.state() != JobState::Idle
+                && job.newest_checkpoint.is_some_and(|it| it < self.silent_since())
+        };
+        let has_stalled_job = self.jobs().iter().any(is_stalled);
+        all.extend(
+            self.ha_folders().iter().filter_map(|it| self.unused_ha_folder(it, has_stalled_job)),
+        );
         all
     }
 
@@ -128,8 +135,13 @@ impl Judgement {
     }
 
     /// A job that checkpoints writes a record each time, so silence for `--idle` shows that it is
-    /// gone. A job with no record may run for months and write nothing.
-    fn unused_ha_folder<'a>(&self, it: &'a HaFolder) -> Option<Leftover<'a>> {
+    /// gone, unless it is stalled and shows in other ways. A job with no record may run for months and
+    /// write nothing.
+    fn unused_ha_folder<'a>(
+        &self,
+        it: &'a HaFolder,
+        has_stalled_job: bool,
+    ) -> Option<Leftover<'a>> {
         let facts = &self.facts;
         let mut alive = facts.surroundings.cluster_jobs.iter().filter(|job| job.is_alive());
         let is_unused = it.last_write < Some(self.silent_since())
@@ -138,12 +150,25 @@ impl Judgement {
             && it.files.is_disjoint(&self.protected)
             && facts.coverage.includes_all_of(&it.folder);
         let is_read = || !self.doubts().iter().any(|doubt| doubt.path.starts_with(&it.folder));
+        let may_be_a_stalled_jobs = || it.has_record_of_unknown_job && has_stalled_job;
+        let is_last_restore_point = || {
+            let has_no_checkpoint = |&job: &JobId| {
+                self.applications()
+                    .of(job)
+                    .jobs
+                    .iter()
+                    .all(|&id| self.jobs()[id].checkpoints.is_empty())
+            };
+            it.names_files && it.jobs.iter().any(has_no_checkpoint)
+        };
         (is_unused && is_read()).then(|| Leftover {
             kind: LeftoverKind::HaFolder,
             folder: &it.folder,
             jobs: it.jobs.clone(),
             files: it.files.clone(),
-            is_proven: !it.has_job_without_record,
+            is_proven: !it.has_job_without_record
+                && !may_be_a_stalled_jobs()
+                && !is_last_restore_point(),
         })
     }
 

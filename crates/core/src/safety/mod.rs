@@ -10,11 +10,12 @@
 //! 4. `liveness.rs` says whether a job is running, stopped or idle, and `doubts.rs` whether the scan
 //!    has read all of it. `answers.rs` says what the clusters' answers show.
 //! 5. `policy.rs`, `protection.rs`, `declared.rs` and `waivers.rs` hold what the user decides.
+//!    `mixups.rs` says when a declaration cannot be believed.
 //! 6. `retention/` drops the checkpoints of idle jobs, unless `starting.rs` finds a job that may
-//!    have been restored from one. `health.rs` says which checkpoints count as restoring.
+//!    have been restored from one, as `origins.rs` has it. `health.rs` says which checkpoints count as restoring.
 //! 7. `leftovers.rs` finds what Flink has forgotten and no verdict frees.
 //!
-//! `judgement.rs` applies the steps to every file, and adds up the result.
+//! `judgement/` applies the steps to every file, and adds up the result by job and by application.
 
 mod answers;
 mod decision;
@@ -25,6 +26,8 @@ mod holds;
 mod judgement;
 mod leftovers;
 mod liveness;
+mod mixups;
+mod origins;
 mod policy;
 mod proofs;
 mod protection;
@@ -36,11 +39,13 @@ mod waivers;
 pub use answers::combine_answers;
 pub use declared::AppBy;
 pub use doubts::Doubt;
-pub use judgement::{Judgement, forecast, judge};
+pub use judgement::{Application, Applications, HaFolder, Judgement, forecast, judge};
 pub use leftovers::{Leftover, LeftoverKind};
+pub use mixups::Mixup;
+pub use origins::{Origin, StartingJobs};
 pub use policy::Policy;
 pub use proofs::NoProof;
 pub use refusals::Refusal;
 pub use retention::{DropRule, Dropped, Drops, Obstacle, Retention, Rules, Tier};
-pub use starting::{Origin, PlanHistory, StartingJobs};
+pub use starting::PlanHistory;
 pub use waivers::{EmptyRoot, OutsideJob, StartingJob, UnreadJob, Waivers};

@@ -60,8 +60,9 @@ impl PresentRun<'_> {
     /// its own: Flink discards the oldest first, and its history omits the recovered ones.
     pub(super) fn start_once_settled(&self, grace: Duration) -> Option<Time> {
         let age = self.run.started.age_at(self.run.latest_triggered);
-        // The latest checkpoint took no longer than `grace` to write.
-        self.run.has_discarded.then(|| self.written.minus(age).minus(grace.max(LEAST_ALLOWANCE)))
+        // It must hold on both clocks. The latest checkpoint took no longer than `grace` to write.
+        let started = self.written.minus(age).min(self.run.started);
+        self.run.has_discarded.then(|| started.minus(grace.max(LEAST_ALLOWANCE)))
     }
 
     /// Whether the run retains the checkpoint of this number.

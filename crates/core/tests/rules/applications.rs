@@ -87,7 +87,7 @@ fn only_a_checkpoint_that_restores_and_lasts_supersedes_another_run() {
 fn a_run_that_is_not_idle_and_an_application_with_two_running_jobs_keep_all() {
     for files in [
         "x/J/chk-1/_metadata 100 = NotIdle \n x/K/chk-1/_metadata 0",
-        "x/J/chk-1/_metadata 900 = SeveralRunning \n x/K/chk-2/_metadata 0 \n x/L/chk-1/_metadata 0 = metadata",
+        "x/J/chk-1/_metadata 900 = MixedUp \n x/K/chk-2/_metadata 0 \n x/L/chk-1/_metadata 0 = metadata",
     ] {
         scene(files).rules(KEEP_ONE).app_by("{app}").check();
     }
@@ -163,6 +163,7 @@ fn the_clusters_names_declare_runs_and_their_savepoints() {
         savepoint-aaaaaa-0123456789ab/_metadata 900 = superseded
         savepoint-dddddd-0123456789ab/_metadata 850 = superseded
         savepoint-bbbbbb-0123456789ab/_metadata 800 = metadata
+        savepoint-dddddd-1123456789ab/_metadata 950 program = metadata
         savepoint-eeeeee-0123456789ab/_metadata 950 = metadata";
     let scene =
         |files| scene(files).rules(KEEP_ONE).with(|it| it.retention.general.savepoints = KEEP_ONE);
@@ -223,4 +224,69 @@ fn an_initializing_job_holds_only_the_files_of_its_application() {
         [&Origin::Application("x".into())]
     );
     scene(&files.replace("idle-job", "starting-job")).check();
+}
+
+#[test]
+fn a_moved_checkpoint_does_not_take_the_place_of_a_whole_one() {
+    let files = |older: &str, outcome: &str| {
+        format!(
+            "x/J/chk-1/_metadata 900 {older}J/shared/1 = {outcome} \n x/J/shared/1 901 \n x/K/chk-1/_metadata 800 /old/K/shared/2 \n x/K/shared/2 801"
+        )
+    };
+    scene(&files("x/", "metadata")).rules(KEEP_ONE).app_by("{app}").check();
+    scene(&files("x/", "LastRestorePoint")).rules(DROP_OLD).app_by("{app}").check();
+    scene(&files("/old/", "superseded")).rules(KEEP_ONE).app_by("{app}").check();
+}
+
+#[test]
+fn a_run_that_is_dropped_by_name_is_nobodys_last_restore_point() {
+    scene("x/J/chk-1/_metadata 900 = LastRestorePoint \n x/K/chk-1/_metadata 800 = dropped-job")
+        .rules(DROP_OLD)
+        .app_by("{app}")
+        .with(|it| it.retention.drop_jobs = vec![path("x/K/")])
+        .check();
+}
+
+#[test]
+fn equal_operator_ids_take_no_runs_protection_away() {
+    scene("J/chk-1/_metadata 900 = LastRestorePoint \n K/chk-1/_metadata 800 = LastRestorePoint")
+        .rules(DROP_OLD)
+        .app_by("cluster")
+        .check();
+}
+
+#[test]
+fn in_a_copy_each_run_keeps_its_highest_checkpoint() {
+    scene(
+        "x/J/chk-1/_metadata 900 = superseded \n x/J/chk-2/_metadata 901 = Copied
+        x/K/chk-9/_metadata 800 x/K/shared/1 = metadata \n x/K/shared/1 799",
+    )
+    .rules(KEEP_ONE)
+    .app_by("{app}")
+    .check();
+}
+
+#[test]
+fn a_young_savepoint_stays_while_a_later_job_has_no_checkpoint() {
+    for (job, outcome) in [
+        ("x/L/shared/1 50", "Starting"),
+        ("L/shared/1 50", "Starting"),
+        ("x/L/shared/1 80", "superseded"),
+        ("y/L/shared/1 50", "superseded"),
+    ] {
+        scene(&format!("{job} \n x/savepoint-aaaaaa-000000000001/_metadata 70 = {outcome} \n x/savepoint-aaaaaa-000000000002/_metadata 60"))
+            .complete()
+            .app_by("{app}/*")
+            .with(|it| it.retention.general.savepoints = KEEP_ONE)
+            .check();
+    }
+}
+
+#[test]
+fn the_savepoints_of_a_running_job_are_no_idle_application() {
+    scene("x/J/chk-1/_metadata 0 \n y/savepoint-aaaaaa-000000000001/_metadata 900 = metadata")
+        .complete()
+        .app_by("{app}")
+        .with(|it| it.retention.general.drop_application_after = Some(500 * HOUR))
+        .check();
 }

@@ -81,6 +81,7 @@ fn an_ha_folder_goes_with_the_files_that_only_it_names() {
         "J/shared/3 168",
         // A second job, which may run without checkpoints.
         "ha/c/submittedExecutionPlan1123456789ab 950",
+        &format!("ha/c/blob/job_{}/blob_p-1 950", "c".repeat(32)),
     ] {
         with_leftovers(&format!("{kept} \n {more}")).check();
     }
@@ -151,4 +152,21 @@ fn an_upload_is_dead_if_it_is_an_old_one_of_an_idle_jobs_state() {
         };
         assert_eq!(judgement.is_dead_upload(&upload), is_dead, "{file}");
     }
+}
+
+#[test]
+fn an_ha_folder_stays_if_a_job_may_have_nothing_else() {
+    let (record, graph) =
+        ("ha/c/completedCheckpoint0123456789ab 900", "ha/c/submittedJobGraph0123456789ab");
+    with_leftovers(&format!("{record} = gone-cluster \n {graph} 950 \n J/chk-1/_metadata 900"))
+        .check();
+    // The job graph is of a later job than the record.
+    with_leftovers(&format!("{record} = not-state \n {graph} 850 \n J/chk-1/_metadata 900"))
+        .check();
+    // The record has inline state, and may be that of a job whose checkpoints fail.
+    with_leftovers(&format!("{record} = not-state \n J/chk-1/_metadata 900"))
+        .reported("J", "RUNNING", "J/chk-1/", "")
+        .check();
+    // The job has lost its `_metadata`.
+    with_leftovers(&format!("{record} J/shared/1 = not-state \n J/shared/1 901 = named")).check();
 }

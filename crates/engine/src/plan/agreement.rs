@@ -10,6 +10,7 @@ use super::file::{Plan, PlanEntry};
 use super::rules::RetentionRules;
 use crate::engine::{Engine, Survey};
 use crate::error::Error;
+use crate::warning::Warning;
 
 /// Why an entry of the plan is not deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +38,8 @@ pub struct Agreement<'a> {
 
 impl<'a> Agreement<'a> {
     /// `survey` must answer the plan's [`Plan::request`].
-    /// Where the rules of `today` keep more than the plan's, they count.
+    /// Where the rules of `today` keep more than the plan's, they count, so leftovers go only if both
+    /// allow that.
     pub fn new(
         engine: &Engine,
         plan: &'a Plan<'a>,
@@ -83,11 +85,11 @@ impl<'a> Agreement<'a> {
             || !drops.held_leftovers.is_empty()
             || drops.held.iter().any(|it| it.0 == Obstacle::Starting)
         {
-            choice.warnings.extend(warnings_about(&starting));
+            choice.warnings.extend(warnings_about(&starting, Warning::Starting));
         }
         let without_files: HashSet<_> = plan.without_files().map(str::as_bytes).collect();
         if !without_files.is_empty() {
-            choice.add_what_holds_no_file(engine, |path| without_files.contains(path));
+            choice.add_folders_and_uploads(engine, |path| without_files.contains(path));
         }
         let all = choice.drops.all();
         let spared =

@@ -11,7 +11,7 @@ use roaring::RoaringBitmap;
 
 use super::agreement::Agreement;
 use super::budget;
-use super::choice::warnings_about;
+use super::choice::{Choice, warnings_about};
 use super::operation::{Action, Operation};
 use crate::engine::{Engine, Survey};
 use crate::error::Error;
@@ -70,9 +70,8 @@ impl Operation<'_> {
     ) -> Result<(), Error> {
         let (choice, judgement) = (&agreement.choice, agreement.choice.judgement());
         let (survey, tree) = (choice.survey, &judgement.facts.tree);
-        let (dropped, chosen) = budget::within(choice, limits.max_bytes);
-        let metadata = RoaringBitmap::from_iter(dropped.iter().map(|it| it.metadata));
-        let all = &metadata | &chosen;
+        let (mut dropped, chosen) = budget::within(choice, limits.max_bytes);
+        let all = RoaringBitmap::from_iter(dropped.iter().map(|it| it.metadata)) | &chosen;
         self.outcome.deferred = judgement.totals_of(&(choice.drops.all() - &all)).all();
 
         let mut trashed = Vec::new();
@@ -103,17 +102,15 @@ impl Operation<'_> {
             receipt.save(self.store()).map_err(unwritable)?;
         }
 
-        let mut gone = self.remove(tree, &metadata, &trashed)?;
-        self.outcome.checkpoints = gone.len() as usize;
-        let dropped = Vec::from_iter(dropped.into_iter().filter(|it| gone.contains(it.metadata)));
-        // An HA folder's records show that its cluster is gone, so they go after the rest of it.
         let leftovers = choice.drops.leftover_files() & &chosen;
-        let is_record = |file: &File<'_>| matches!(&file.name, Name::Other(name) if layout::holds_references(name));
-        let records = RoaringBitmap::from_iter(
-            tree.files(&leftovers).filter(|it| is_record(&it.2)).map(|it| it.0),
-        );
-        gone |= self.remove(tree, &(&leftovers - &records), &trashed)?;
-        gone |= self.remove(tree, &records, &trashed)?;
+        let (mut gone, tried_leftovers) = self.remove_leftovers(choice, &leftovers, &trashed)?;
+        // A checkpoint stays for as long as an HA record keeps its files.
+        let waiting = budget::kept_by_records(choice, &(&leftovers & &gone));
+        dropped.retain(|it| it.checkpoint.references.files.is_disjoint(&waiting));
+        let metadata = RoaringBitmap::from_iter(dropped.iter().map(|it| it.metadata));
+        gone |= self.remove(tree, &metadata, &trashed)?;
+        dropped.retain(|it| gone.contains(it.metadata));
+        self.outcome.checkpoints = dropped.len();
 
         let mut files =
             (judgement.deletable(&dropped, &(&leftovers & &gone)) & chosen) - &leftovers;
@@ -129,10 +126,13 @@ impl Operation<'_> {
         }
         gone |= self.remove(tree, &files, &trashed)?;
         self.remove_folders(agreement, &gone)?;
-        self.abort_uploads(&choice.uploads)?;
+        self.abort_uploads(
+            &choice.uploads,
+            limits.max_bytes.saturating_sub(self.outcome.removed.bytes),
+        )?;
 
         // A move that failed may have left a copy, so only what was never tried is struck out.
-        let tried = metadata | leftovers | files;
+        let tried = metadata | tried_leftovers | files;
         for receipt in trashed.iter().filter(|_| tried != all) {
             self.strike(&mut receipt.clone(), |it| {
                 receipt.find(it, tree).is_some_and(|id| !tried.contains(id))
@@ -140,6 +140,31 @@ impl Operation<'_> {
         }
         earlier.extend(freed);
         self.purge(survey, earlier, &gone, limits)
+    }
+
+    /// An HA folder's records show that its cluster is gone, so they go only after the rest of it.
+    /// Returns the files that are gone, and those that were tried.
+    fn remove_leftovers(
+        &mut self,
+        choice: &Choice<'_>,
+        files: &RoaringBitmap,
+        receipts: &[Receipt],
+    ) -> Result<(RoaringBitmap, RoaringBitmap), Error> {
+        let tree = &choice.judgement().facts.tree;
+        let is_record = |file: &File<'_>| matches!(&file.name, Name::Other(name) if layout::holds_references(name));
+        let mut records = RoaringBitmap::from_iter(
+            tree.files(files).filter(|it| is_record(&it.2)).map(|it| it.0),
+        );
+        let others = files - &records;
+        let gone = self.remove(tree, &others, receipts)?;
+        let failed = &others - &gone;
+        choice
+            .drops
+            .leftovers
+            .iter()
+            .filter(|it| !it.files.is_disjoint(&failed))
+            .for_each(|it| records -= &it.files);
+        Ok((gone | self.remove(tree, &records, receipts)?, others | records))
     }
 
     /// One for each root that has some of `files`.
@@ -256,7 +281,7 @@ fn restored_meanwhile(
     let mut gone = agreement.half_dropped.clone();
     gone.extend(dropped.iter().map(|it| &it.checkpoint.folder[..]));
     if now.may_have_read_dropped(&starting, &gone) {
-        warnings.extend(warnings_about(&starting.holding_all()));
+        warnings.extend(warnings_about(&starting.holding_all(), Warning::Starting));
         return Ok(freed);
     }
     let is_live = |&id: &FileId| {

@@ -19,13 +19,12 @@ pub(super) fn within<'a>(choice: &Choice<'a>, max_bytes: u64) -> (Vec<Dropped<'a
     let fitting =
         drops.leftovers.iter().filter(|it| spend(judgement.totals_of(&it.files).all().bytes));
     let mut files = RoaringBitmap::from_iter(fitting.flat_map(|it| &it.files));
-    // An HA record that has to wait keeps its files, and so their checkpoints wait too.
-    let waiting = &drops.files - judgement.deletable(&drops.checkpoints, &files);
+    let waiting = kept_by_records(choice, &files);
     let loose = (judgement.deletable(&[], &files) & &drops.files) - &files;
     files.extend(loose.iter().filter(|&id| spend(size(id))));
 
     // A file is paid for by the last checkpoint that holds it. One that nothing names, in
-    // `taskowned/`, is held by all those of its job.
+    // `taskowned/`, is held by the newest of its job.
     let freed = &drops.files - loose - drops.leftover_files();
     let mut unnamed: HashMap<_, RoaringBitmap> = HashMap::default();
     for (id, folder, _) in
@@ -33,15 +32,21 @@ pub(super) fn within<'a>(choice: &Choice<'a>, max_bytes: u64) -> (Vec<Dropped<'a
     {
         unnamed.entry(judgement.main_job_of_folder(folder)).or_default().insert(id);
     }
+    let mut dropped = drops.checkpoints.clone();
+    dropped.sort_by_key(|it| it.checkpoint.version.modified);
+    let newest: HashMap<_, _> = dropped.iter().map(|it| (it.job, it.metadata)).collect();
     let held_by = |it: &Dropped<'_>| {
         let named = &it.checkpoint.references.files & &freed;
-        unnamed.get(&Some(it.job)).into_iter().fold(named, |all, more| all | more)
+        unnamed
+            .get(&Some(it.job))
+            .filter(|_| newest[&it.job] == it.metadata)
+            .into_iter()
+            .fold(named, |all, more| all | more)
     };
     let mut holders: HashMap<FileId, usize> = HashMap::default();
     drops.checkpoints.iter().flat_map(held_by).for_each(|id| *holders.entry(id).or_default() += 1);
 
-    let (mut dropped, mut stopped_jobs) = (drops.checkpoints.clone(), HashSet::default());
-    dropped.sort_by_key(|it| it.checkpoint.version.modified);
+    let mut stopped_jobs = HashSet::default();
     dropped.retain(|it| {
         let held = held_by(it);
         let last_held = RoaringBitmap::from_iter(held.iter().filter(|id| holders[id] == 1));
@@ -58,4 +63,14 @@ pub(super) fn within<'a>(choice: &Choice<'a>, max_bytes: u64) -> (Vec<Dropped<'a
         true
     });
     (dropped, files)
+}
+
+/// The files of `choice` that HA records keep if only these `leftovers` go.
+pub(super) fn kept_by_records(choice: &Choice<'_>, leftovers: &RoaringBitmap) -> RoaringBitmap {
+    match *leftovers == choice.drops.leftover_files() {
+        true => RoaringBitmap::new(),
+        false => {
+            &choice.drops.files - choice.judgement().deletable(&choice.drops.checkpoints, leftovers)
+        }
+    }
 }

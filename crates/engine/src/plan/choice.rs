@@ -1,6 +1,6 @@
 use chkscan_core::{
     Checkpoint, Drops, FileId, JobId, Judgement, Origin, PlanHistory, Retention, StartingJobs,
-    Time, Upload, Verdict,
+    Tier, Time, Upload, Verdict,
 };
 use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
@@ -59,9 +59,12 @@ impl Engine {
 }
 
 /// One for each job that holds more than the checkpoint that its cluster names.
-pub(super) fn warnings_about(starting: &StartingJobs) -> impl Iterator<Item = Warning> {
+pub(super) fn warnings_about(
+    starting: &StartingJobs,
+    warning: fn(Vec<u8>, Origin) -> Warning,
+) -> impl Iterator<Item = Warning> {
     let holding = starting.all.iter().filter(|(_, origin)| **origin != Origin::Named);
-    holding.map(|(job, origin)| Warning::Starting(job.clone(), origin.clone()))
+    holding.map(move |(job, origin)| warning(job.clone(), origin.clone()))
 }
 
 impl<'a> Choice<'a> {
@@ -89,8 +92,20 @@ impl<'a> Choice<'a> {
             }
         };
         match executor {
-            Executor::Apply => choice.add_what_holds_no_file(engine, |_| true),
-            Executor::OtherTool => choice.warnings.extend(warnings_about(&starting)),
+            Executor::Apply => {
+                choice.add_folders_and_uploads(engine, |_| true);
+                if choice
+                    .drops
+                    .checkpoints
+                    .iter()
+                    .any(|it| starting.hold(Some(&judgement.jobs()[it.job])))
+                {
+                    choice.warnings.extend(warnings_about(&starting, Warning::WouldHold));
+                }
+            }
+            Executor::OtherTool => {
+                choice.warnings.extend(warnings_about(&starting, Warning::Starting))
+            }
         }
         Ok(Self { starting, ..choice })
     }
@@ -122,7 +137,7 @@ impl<'a> Choice<'a> {
     }
 
     /// Adds the empty folders and the unfinished uploads whose paths pass `is_wanted`.
-    pub(super) fn add_what_holds_no_file(
+    pub(super) fn add_folders_and_uploads(
         &mut self,
         engine: &Engine,
         is_wanted: impl Fn(&[u8]) -> bool,
@@ -150,7 +165,7 @@ impl<'a> Choice<'a> {
                     Default::default()
                 });
             self.warnings.extend(has_more.then(|| {
-                unread("there are more than one run counts; plan again after this clean-up")
+                unread("the bucket has too many to list and size at once; plan again after this clean-up")
             }));
             let is_chosen = |it: &Upload| {
                 judgement.is_dead_upload(it)
@@ -164,6 +179,17 @@ impl<'a> Choice<'a> {
     /// Whether its facts come from an index, so that storage is to be left alone.
     pub fn is_offline(&self) -> bool {
         self.survey.scope.is_none()
+    }
+
+    /// How many selected jobs and savepoints are in groups whose own rules replace the general ones.
+    pub fn jobs_with_own_rules(&self) -> usize {
+        let own = self.retention.tiers.keys().filter(|_| self.retention.general != Tier::default());
+        own.filter(|folder| self.survey.selection.includes_folder(folder)).count()
+    }
+
+    /// Whether any rule could drop a checkpoint.
+    pub fn has_rules(&self) -> bool {
+        self.retention.has_rules()
     }
 
     /// Whether the leftovers were asked for.

@@ -1,6 +1,7 @@
 //! What a plan with other options would remove, from a scan that has already been made.
 
 use chkscan_core::{Drops, Judgement, Policy, StartingJobs, forecast};
+use roaring::RoaringBitmap;
 
 use super::rules::RetentionRules;
 use crate::error::Error;
@@ -22,11 +23,15 @@ impl Forecast {
         &self.0.judgement
     }
 
-    /// What a plan for `apply` would hold under `rules`.
-    pub fn drops(&self, rules: &RetentionRules) -> Result<Drops<'_>, Error> {
+    /// What a plan for `apply` would hold under `rules`, if it could not take the files in `except`.
+    pub fn drops(
+        &self,
+        rules: &RetentionRules,
+        except: &RoaringBitmap,
+    ) -> Result<Drops<'_>, Error> {
         Ok(self.judgement().drops(
             &rules.resolve(&self.0)?,
-            &self.0.files_with_ha(),
+            &(self.0.files_with_ha() - except),
             &StartingJobs::default(),
         ))
     }

@@ -72,7 +72,7 @@ pub struct Outcome {
     pub deferred: Tally,
     /// The receipts of what went to the trash.
     pub receipts: Vec<Vec<u8>>,
-    /// Whether a `_metadata` has come back, whose files only a new survey shows.
+    /// Whether a `_metadata` or an HA record has come back, whose files only a new survey shows.
     pub has_restored_metadata: bool,
     /// Where less was done than asked for, or with less care.
     pub warnings: Vec<Warning>,
@@ -206,7 +206,8 @@ impl<'a> Operation<'a> {
             }
         }
         logged.map_err(Error::Log)?;
-        if !self.locks.are_fresh() {
+        // Callers match the results by position, so a batch that was skipped must end the run.
+        if !self.locks.are_fresh() || results.iter().any(Vec::is_empty) {
             return Err(Error::LockLost);
         }
         Ok(results.iter().flatten().map(|it| it.as_ref().ok().copied()).collect())

@@ -11,7 +11,7 @@ use roaring::RoaringBitmap;
 use super::apply::Limits;
 use super::operation::{Action, Operation, moved};
 use super::restore::CLOCK_ALLOWANCE;
-use crate::engine::Survey;
+use crate::engine::{Engine, Survey};
 use crate::error::Error;
 use crate::text::shown;
 use crate::trash::receipt::{self, Item, Kind, Receipt};
@@ -24,7 +24,7 @@ fn due(receipt: &Receipt, limits: Limits) -> Time {
 impl Survey {
     /// The receipts whose files an `apply` deletes for good, and a warning for each other one whose
     /// time has come.
-    pub fn expired_trash(&self, limits: Limits) -> (Vec<&Receipt>, Vec<Warning>) {
+    pub fn expired_trash(&self, engine: &Engine, limits: Limits) -> (Vec<&Receipt>, Vec<Warning>) {
         let judgement = &self.selection.judgement;
         let (facts, policy) = (&judgement.facts, &judgement.policy);
         let mut expired =
@@ -33,7 +33,7 @@ impl Survey {
             return Default::default();
         }
         // No job goes on for `--idle` without a checkpoint, so older files are not what one started from.
-        let starting = judgement.starting_jobs(|_| None, None);
+        let starting = engine.starting_jobs(judgement, true, None);
         let is_held = |it: &Receipt| {
             starting.hold_all()
                 || !starting.all.is_empty() && it.time > facts.started.minus(policy.idle)
@@ -42,8 +42,13 @@ impl Survey {
             Some("--complete is withdrawn")
         } else if judgement.doubts().iter().any(|it| policy.waivers.is_stopped_by(it)) {
             Some("a checkpoint went unread")
-        } else if facts.trash.wanted.iter().any(|it| path::split(&it.path).1 == layout::METADATA) {
-            Some("a checkpoint in the trash is wanted back")
+        } else if facts
+            .trash
+            .wanted
+            .iter()
+            .any(|it| layout::holds_references(path::split(&it.path).1))
+        {
+            Some("a checkpoint or an HA record in the trash is wanted back")
         } else {
             None
         };
@@ -92,7 +97,7 @@ impl Operation<'_> {
         limits: Limits,
     ) -> Result<(), Error> {
         let tree = &survey.selection.judgement.facts.tree;
-        let (expired, warnings) = survey.expired_trash(limits);
+        let (expired, warnings) = survey.expired_trash(self.engine, limits);
         let expired: HashSet<_> = expired.into_iter().map(|it| &it.path).collect();
         self.outcome.warnings.extend(warnings);
         // An old version that comes back has the time of its copy, so the notes of those times stay.

@@ -30,11 +30,11 @@ impl Operation<'_> {
             Vec::from_iter(survey.trashed().rev().filter(|it| is_meant(it)).cloned());
         let mut back = HashMap::default();
         for receipt in &mut receipts {
-            self.move_back(survey, receipt, &mut back, |_, it| !it.is_metadata())?;
+            self.move_back(survey, receipt, &mut back, |_, it| !it.holds_references())?;
         }
         if self.outcome.failed == 0 {
             for receipt in &mut receipts {
-                self.move_back(survey, receipt, &mut back, |_, it| it.is_metadata())?;
+                self.move_back(survey, receipt, &mut back, |_, it| it.holds_references())?;
             }
         }
         let metadata = back.keys().map(|it| path::split(it)).filter(|it| it.1 == layout::METADATA);
@@ -81,7 +81,7 @@ impl Operation<'_> {
             .filter(|it| is_meant(receipt, it) && coverage.includes(&receipt.place_of(it)));
         let is_in_place = |it: &&Item| {
             receipt.find(it, tree).is_some()
-                || !it.is_metadata() && back.get(&receipt.place_of(it)) == Some(&it.size)
+                || !it.holds_references() && back.get(&receipt.place_of(it)) == Some(&it.size)
         };
         let (in_place, away): (Vec<&Item>, Vec<&Item>) = meant.partition(is_in_place);
         if in_place.is_empty() && away.is_empty() {
@@ -120,7 +120,8 @@ impl Operation<'_> {
         }
         // A file that is absent stays on the receipt, since its folder may only be unmounted.
         for (file, _) in files.into_iter().zip(results).filter(|it| it.1 == Some(Removed::Done)) {
-            self.outcome.has_restored_metadata |= path::split(&file.path).1 == layout::METADATA;
+            self.outcome.has_restored_metadata |=
+                layout::holds_references(path::split(&file.path).1);
             done.insert(file.path.clone());
             back.insert(file.path, file.size);
         }

@@ -1,6 +1,6 @@
 //! Removes what holds no file: empty folders and unfinished uploads.
 
-use chkscan_core::{DropRule, JobState, LeftoverKind, Scheme, Upload, layout, path};
+use chkscan_core::{DropRule, JobState, LeftoverKind, Scheme, Tally, Upload, layout, path};
 use chkscan_storage::Doomed;
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
@@ -29,7 +29,8 @@ impl Operation<'_> {
         Ok(())
     }
 
-    pub(super) fn abort_uploads(&mut self, uploads: &[Upload]) -> Result<(), Error> {
+    /// No more than `room` bytes go.
+    pub(super) fn abort_uploads(&mut self, uploads: &[Upload], mut room: u64) -> Result<(), Error> {
         let mut by_path: HashMap<&[u8], Vec<&Upload>> = HashMap::default();
         uploads.iter().for_each(|it| by_path.entry(&it.path).or_default().push(it));
         let size = |all: &[&Upload]| all.iter().fold(0, |sum, it| it.bytes.saturating_add(sum));
@@ -37,6 +38,16 @@ impl Operation<'_> {
             by_path.iter().map(|(path, all)| Doomed { size: size(all), ..own_file(path) }),
         );
         files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        files.retain(|file| match room.checked_sub(file.size) {
+            Some(left) => {
+                room = left;
+                true
+            }
+            None => {
+                self.outcome.deferred += Tally::new(1, file.size, 1);
+                false
+            }
+        });
         let store = self.store();
         let abort = |file: &Doomed| {
             let mut results = by_path[&file.path[..]].iter().map(|it| store.abort_upload(it));
@@ -62,7 +73,7 @@ fn emptied_folders<'a>(agreement: &Agreement<'a>, gone: &RoaringBitmap) -> Vec<&
     let (choice, jobs) = (&agreement.choice, agreement.plan.jobs.iter().map(String::as_bytes));
     let mut tops = Vec::from_iter(jobs.chain(agreement.plan.dropped()).filter(is_idle));
     tops.extend(choice.empty_folders.iter().map(|it| it.1));
-    let is_flinks_no_more = |it: &&chkscan_core::Dropped<'_>| {
+    let need_not_be_idle = |it: &&chkscan_core::Dropped<'_>| {
         it.rule == DropRule::Forgotten || judgement.jobs()[it.job].is_savepoint
     };
     tops.extend(
@@ -70,7 +81,7 @@ fn emptied_folders<'a>(agreement: &Agreement<'a>, gone: &RoaringBitmap) -> Vec<&
             .drops
             .checkpoints
             .iter()
-            .filter(is_flinks_no_more)
+            .filter(need_not_be_idle)
             .map(|it| &it.checkpoint.folder[..]),
     );
     tops.extend(

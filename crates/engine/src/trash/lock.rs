@@ -45,7 +45,10 @@ impl Locks {
                 && is_fresh(&its_renewed)
             {
                 let (now, locks) = (SystemTime::now(), locked(&its_held).clone());
-                if locks.iter().all(|lock| its_store.write(lock, "".into()).is_ok()) {
+                // Once they are stale they stay so, since another run may have been at work meanwhile.
+                if locks.iter().all(|lock| its_store.write(lock, "".into()).is_ok())
+                    && is_fresh(&its_renewed)
+                {
                     *locked(&its_renewed) = now;
                 }
             }

@@ -82,8 +82,9 @@ impl Item {
         Self { path, size: file.size, mtime: Time(file.modified.unwrap_or_default()) }
     }
 
-    pub(crate) fn is_metadata(&self) -> bool {
-        path::split(self.path.as_bytes()).1 == layout::METADATA
+    /// Whether it is a `_metadata` or an HA record.
+    pub(crate) fn holds_references(&self) -> bool {
+        layout::holds_references(path::split(self.path.as_bytes()).1)
     }
 
     /// The file as it is below `folder`.

@@ -57,8 +57,13 @@ impl Cleaner {
         // With no rate there is one batch, and so one thread.
         let mut operation = Operation::new(&self.engine, None, &|_| Ok(()));
         let survey = self.survey(request, Some(&mut operation)).ok()?;
-        let agreement =
-            Agreement::new(&self.engine, plan, &survey, &RetentionRules::default()).unwrap();
+        let agreement = Agreement::new(
+            &self.engine,
+            plan,
+            &survey,
+            &RetentionRules { drops_leftovers: true, ..Default::default() },
+        )
+        .unwrap();
         for file in agreement.choice.drops.all() {
             self.store.stage().fleet.note(|| {
                 let path = survey.selection.judgement.facts.tree.path_of(file);

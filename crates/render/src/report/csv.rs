@@ -3,8 +3,8 @@
 
 use std::io::{self, Write};
 
+use chkscan_analysis::costs::ladder::Rung;
 use chkscan_analysis::costs::model::{Growth, Job, Periods, Spend};
-use chkscan_analysis::ladder::Rung;
 use chkscan_core::Verdict;
 use chkscan_engine::groups::NO_JOB;
 use chkscan_engine::text::printable;

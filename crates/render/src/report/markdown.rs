@@ -49,17 +49,20 @@ fn write_ladder(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> {
         for it in &rungs {
             let [added, total] = [it.added, it.total].map(|it| text::bytes(it.bytes));
             // In a table, only a backslash keeps a bar from ending the cell, even in code.
-            let fence = "`".repeat(1 + it.command.matches('`').count());
-            let command = it.command.replace('|', r"\|");
+            let command = code(&it.command).replace('|', r"\|");
             writeln!(
                 out,
-                "| {} | {added} | {total} | {} | {} | {fence} {command} {fence} |",
+                "| {} | {added} | {total} | {} | {} | {command} |",
                 it.title,
                 money(it.total.monthly_saving),
                 it.risk
             )?;
         }
-        writeln!(out)?;
+        writeln!(
+            out,
+            "\nA command plans its step and those above it. Then run {}.\n",
+            code(&report.apply_command)
+        )?;
     }
     let groups =
         Vec::from_iter(report.groups.iter().filter(|it| !it.ladder.is_empty()).take(GROUPS_SHOWN));
@@ -120,7 +123,7 @@ fn write_headlines(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> {
             size(Verdict::Unproven)
         )?;
     }
-    writeln!(out, "{}.", report.saving_caveat())?;
+    writeln!(out, "{}{}.", report.saving_caveat(), report.saving_with_all_steps())?;
     let growths = Vec::from_iter(
         report.growths().into_iter().map(|(period, bytes)| format!("{bytes} {period}")),
     );
@@ -144,6 +147,19 @@ fn write_tables(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> {
             text::bytes(it.bytes),
             grouped(it.files),
             money(it.monthly_cost)
+        )?;
+    }
+    writeln!(out, "\n| Application | Runs | Savepoints | Size | A month |\n|---|--:|--:|--:|--:|")?;
+    for it in report.applications.iter().take(GROUPS_SHOWN) {
+        let (name, total) =
+            (inert(&it.name) + if it.declared { "" } else { " (guess)" }, it.spend.total);
+        writeln!(
+            out,
+            "| {name} | {} | {} | {} | {} |",
+            it.runs,
+            it.savepoints,
+            text::bytes(total.bytes),
+            money(total.monthly_cost)
         )?;
     }
     let groups = report.groups.iter().map(|it| (it.name.clone(), &it.spend, it.growth));
@@ -176,6 +192,11 @@ fn write_tables(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn code(text: &str) -> String {
+    let fence = "`".repeat(1 + text.matches('`').count());
+    format!("{fence} {text} {fence}")
 }
 
 fn write_examples<T>(

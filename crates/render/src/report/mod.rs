@@ -125,6 +125,17 @@ impl Worded<'_> {
         if self.count(FindingKind::VersionedBucket) > 0 { ", once old versions expire" } else { "" }
     }
 
+    /// The end of a sentence on what the orphans cost.
+    fn saving_with_all_steps(&self) -> String {
+        let all = self.ladder.last().map_or(0.0, |it| it.total.monthly_saving);
+        match money(all) {
+            all_in_words if all > self.saving.orphan + self.saving.unproven + 0.005 => {
+                format!("; {all_in_words} with every step above")
+            }
+            _ => String::new(),
+        }
+    }
+
     fn quota_outlook(&self) -> Option<String> {
         let quota = self.quota.as_ref()?;
         let outlook = match quota.days_until_full {

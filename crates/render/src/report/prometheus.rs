@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use chkscan_analysis::costs::ladder::Gain;
 use chkscan_analysis::costs::model::{FindingKind, Group, Moment, Periods, Share, Spend};
-use chkscan_analysis::ladder::Gain;
 use chkscan_core::{JobState, Verdict};
 use chkscan_engine::text::printable;
 

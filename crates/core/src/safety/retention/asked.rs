@@ -1,43 +1,18 @@
 //! The checkpoints that a rule asks to drop.
 
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashSet};
 
 use super::lineage::{Lineage, LineageKey};
 use super::obstacles::{Guards, Obstacle};
-use super::rules::{Retention, Rules};
+use super::rules::{DropRule, Retention, Rules};
 use super::{Dropped, Drops};
 use crate::facts::Checkpoint;
+use crate::integrity::Health;
 use crate::jobs::{Job, JobId, JobState};
 use crate::safety::judgement::Judgement;
 use crate::time::Time;
-
-/// The rule by which a checkpoint goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DropRule {
-    /// No keep rule keeps it.
-    Superseded,
-    /// Its job has been silent for [`Rules::drop_after`].
-    Abandoned,
-    /// Its job is among [`Retention::drop_jobs`].
-    ByName,
-    /// Its application is named, or has been silent for [`super::Tier::drop_application_after`].
-    WholeApplication,
-    /// Its running job no longer knows of it.
-    Forgotten,
-}
-
-impl DropRule {
-    /// As a plan spells it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Superseded => "superseded",
-            Self::Abandoned => "abandoned",
-            Self::ByName => "dropped-job",
-            Self::WholeApplication => "dropped-application",
-            Self::Forgotten => "forgotten",
-        }
-    }
-}
 
 /// How a checkpoint stands among the others of its lineage.
 #[derive(Clone, Copy)]
@@ -47,7 +22,7 @@ struct Standing {
     restorable_kept: usize,
 }
 
-pub(super) struct Asker<'r, 'a> {
+pub(super) struct RuleBook<'r, 'a> {
     judgement: &'a Judgement,
     retention: &'r Retention,
     /// For `--keep-from`: the time of the checkpoint to start from.
@@ -58,7 +33,7 @@ pub(super) struct Asker<'r, 'a> {
     forgotten: HashMap<&'a [u8], bool>,
 }
 
-impl<'r, 'a> Asker<'r, 'a> {
+impl<'r, 'a> RuleBook<'r, 'a> {
     pub(super) fn new(judgement: &'a Judgement, retention: &'r Retention) -> Self {
         let (jobs, facts) = (judgement.jobs(), &judgement.facts);
         let mut starts = HashMap::default();
@@ -75,8 +50,12 @@ impl<'r, 'a> Asker<'r, 'a> {
         }
         let applications =
             judgement.policy.app_by.iter().flat_map(|_| &judgement.applications().all);
-        let is_at_rest =
-            |job: &Job| job.is_savepoint && !job.is_unsure || job.state() == JobState::Idle;
+        let is_at_rest = |job: &Job| match job.is_savepoint {
+            true => {
+                !job.is_unsure && job.written_by.is_none_or(|id| jobs[id].state() == JobState::Idle)
+            }
+            false => job.state() == JobState::Idle,
+        };
         let idle = applications
             .filter(|it| it.is_declared && it.jobs.iter().all(|&id| is_at_rest(&jobs[id])));
         let with_leftovers = (0..jobs.len()).filter(|_| retention.drops_leftovers);
@@ -91,14 +70,15 @@ impl<'r, 'a> Asker<'r, 'a> {
     }
 
     /// Adds each checkpoint that a rule asks for to `drops`, as dropped or as held.
-    pub(super) fn go_through(
+    pub(super) fn sort_out(
         &self,
         lineage: &Lineage<'a>,
         guards: &Guards<'_, 'a>,
         drops: &mut Drops<'a>,
     ) {
         let judgement = self.judgement;
-        let highest_id = judgement.highest_id_if_copied(lineage);
+        let maybe_newest: HashSet<_> =
+            judgement.maybe_newest_if_copied(lineage).into_iter().map(|it| &it.folder).collect();
         let wanted = lineage
             .iter()
             .map(|it| self.rules(it.0).keep_last.unwrap_or(1))
@@ -106,10 +86,15 @@ impl<'r, 'a> Asker<'r, 'a> {
             .unwrap_or(1)
             .max(1);
         let is_one_run = lineage.iter().all(|it| it.0 == lineage[0].0);
-        let mut restorable_kept = 0;
+        let (mut whole_kept, mut moved_or_whole_kept) = (0, 0);
         for (nth, &(job, checkpoint)) in lineage.iter().enumerate() {
-            let is_newest = checkpoint.version.modified == lineage[0].1.version.modified
-                || highest_id == Some(checkpoint.outline.id);
+            let is_newest = checkpoint.version.modified == lineage[0].1.version.modified;
+            // Checking a checkpoint takes long, so that is done only where it can matter.
+            let health = LazyCell::new(|| judgement.health(checkpoint).0);
+            // A moved one does not take the place of another run's whole one.
+            let is_better =
+                !is_one_run && whole_kept < moved_or_whole_kept && *health == Health::Whole;
+            let restorable_kept = if is_better { whole_kept } else { moved_or_whole_kept };
             if let Some(rule) =
                 self.rule_against(job, checkpoint, Standing { is_newest, restorable_kept })
             {
@@ -117,6 +102,11 @@ impl<'r, 'a> Asker<'r, 'a> {
                     rule == DropRule::Forgotten && !self.forgotten[&checkpoint.folder[..]];
                 match guards.pass(job, checkpoint, rule) {
                     _ if is_unconfirmed => drops.held.push((Obstacle::Unconfirmed, checkpoint)),
+                    _ if rule == DropRule::Superseded
+                        && maybe_newest.contains(&checkpoint.folder) =>
+                    {
+                        drops.held.push((Obstacle::Copied, checkpoint));
+                    }
                     Err(obstacle) => drops.held.push((obstacle, checkpoint)),
                     Ok(metadata) => {
                         drops.checkpoints.push(Dropped { job, checkpoint, metadata, rule });
@@ -124,12 +114,12 @@ impl<'r, 'a> Asker<'r, 'a> {
                     }
                 }
             }
-            // Checking a checkpoint takes long, so only as many are counted as can matter.
-            if nth + 1 < lineage.len() && restorable_kept < wanted {
-                restorable_kept += usize::from(match is_one_run {
-                    true => judgement.restores(checkpoint),
-                    false => judgement.is_restore_point(job, checkpoint),
-                });
+            if nth + 1 < lineage.len()
+                && whole_kept < wanted
+                && (is_one_run || judgement.lasts(job, checkpoint))
+            {
+                whole_kept += usize::from(*health == Health::Whole);
+                moved_or_whole_kept += usize::from(*health <= Health::Moved);
             }
         }
     }

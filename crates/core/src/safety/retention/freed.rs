@@ -93,6 +93,12 @@ impl Judgement {
             {
                 true
             }
+            // A savepoint that an unfinished `apply` has dropped looks like one that is being written.
+            Reason::ActiveJob
+                if self.job_of_folder(*folder).is_some_and(|id| self.jobs()[id].is_savepoint) =>
+            {
+                facts.trash.released.contains(*id) && !self.signs.starting.hold(None)
+            }
             Reason::NotState | Reason::TaskOwned => {
                 meant.contains(*id)
                     && matches!(file.name, Name::Uuid(_))

@@ -1,6 +1,5 @@
 //! Which checkpoints take each other's place, and which of them is the newest.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::facts::Checkpoint;
@@ -44,7 +43,7 @@ impl<'a> LineageKey<'a> {
 }
 
 fn sort_newest_first(lineage: &mut Lineage<'_>) {
-    lineage.sort_by_key(|(_, it)| Reverse((it.version.modified, it.outline.id)));
+    lineage.sort_by_key(|(_, it)| it.newest_first());
 }
 
 impl Judgement {
@@ -74,42 +73,47 @@ impl Judgement {
         self.health(checkpoint).0 <= Health::Moved
     }
 
-    /// Whether the checkpoint can stand in for those of other runs: it restores, and Flink is not
-    /// known to remove it when its job is cancelled.
-    pub(super) fn is_restore_point(&self, job: JobId, checkpoint: &Checkpoint) -> bool {
+    /// Whether the checkpoint can stand in for those of other runs: Flink is not known to remove it
+    /// when its job is cancelled.
+    pub(super) fn lasts(&self, job: JobId, checkpoint: &Checkpoint) -> bool {
         let job = &self.jobs()[job];
-        let lasts = job.is_savepoint
+        job.is_savepoint
             || job.state() == JobState::Idle
-            || checkpoint.outline.retained_on_cancellation != Some(false);
-        lasts && self.restores(checkpoint)
+            || checkpoint.outline.retained_on_cancellation != Some(false)
     }
 
     /// With `--app-by`: each application's newest restore point, and what is newer and may be one. A
-    /// guess protects too, so the runs that are not declared keep a restore point of their own.
-    pub(super) fn last_restore_points(&self) -> impl Iterator<Item = &Checkpoint> {
-        let applications = self.policy.app_by.iter().flat_map(|_| &self.applications().all);
-        let parts = applications.flat_map(move |application| {
-            [true, false].map(|is_declared| {
-                let is_in_part = |&id: &JobId| self.jobs()[id].declared.is_some() == is_declared;
-                self.newest_first_among(application.jobs.iter().copied().filter(is_in_part))
-            })
-        });
-        parts.filter(|all| !all.is_empty()).flat_map(move |all| {
-            let sure = all.iter().find(|&&(job, it)| self.is_restore_point(job, it));
-            let (since, newest) = (sure.map(|it| it.1.version.modified), all[0].1.version.modified);
-            let highest_id = self.highest_id_if_copied(&all);
-            all.into_iter().map(|it| it.1).filter(move |it| {
-                let written = it.version.modified;
-                !it.broken && Some(written) >= since
-                    || since.is_none() && written == newest
-                    || highest_id == Some(it.outline.id)
-            })
-        })
+    /// guess protects too, so the runs that are not declared keep restore points of their own. The jobs
+    /// in `leaving` do not count.
+    pub(super) fn last_restore_points(&self, leaving: &[Vec<u8>]) -> Vec<&Checkpoint> {
+        let mut kept = Vec::new();
+        for application in self.policy.app_by.iter().flat_map(|_| &self.applications().all) {
+            for part in self.applications().sure_parts(application, self) {
+                let all = self.newest_first_among(
+                    part.into_iter().filter(|&id| !leaving.contains(&self.jobs()[id].folder)),
+                );
+                let Some(newest) = all.first().map(|it| it.1.version.modified) else { continue };
+                let best = |least| {
+                    all.iter().find(|&&(job, it)| self.lasts(job, it) && self.health(it).0 <= least)
+                };
+                let since = best(Health::Moved).map(|it| it.1.version.modified);
+                let is_kept = |it: &&Checkpoint| {
+                    let written = it.version.modified;
+                    !it.broken && Some(written) >= since || since.is_none() && written == newest
+                };
+                kept.extend(all.iter().map(|it| it.1).filter(is_kept));
+                // A moved one restores only if Flink sees it under its old path.
+                kept.extend(best(Health::Whole).map(|it| it.1));
+                kept.extend(self.maybe_newest_if_copied(&all));
+            }
+        }
+        kept
     }
 
     /// Ids restart, so time tells the newest. But a copy replaces the times, and that shows in a
     /// file that is newer than the `_metadata` that names it. Only merged files grow after that.
-    pub(super) fn highest_id_if_copied(&self, lineage: &Lineage<'_>) -> Option<u64> {
+    /// Then the highest id may be the newest, in the lineage or in any one declared run of it.
+    pub(super) fn maybe_newest_if_copied<'a>(&self, lineage: &Lineage<'a>) -> Vec<&'a Checkpoint> {
         let tree = &self.facts.tree;
         let is_copied = |checkpoint: &Checkpoint| {
             tree.files(checkpoint.references.resolved()).any(|(_, folder, file)| {
@@ -117,8 +121,23 @@ impl Judgement {
                     && !layout::is_merging_folder(tree.folders()[folder].path())
             })
         };
-        let highest = lineage.iter().map(|(_, it)| it.outline.id).max()?;
-        (highest != lineage[0].1.outline.id && lineage.iter().any(|(_, it)| is_copied(it)))
-            .then_some(highest)
+        let run = |job: JobId| self.jobs()[job].declared.is_some().then_some(job);
+        let mut highest: BTreeMap<_, u64> = BTreeMap::new();
+        for &(job, it) in lineage {
+            highest
+                .entry(run(job))
+                .and_modify(|id| *id = it.outline.id.max(*id))
+                .or_insert(it.outline.id);
+        }
+        let is_in_doubt =
+            highest.len() > 1 || highest.values().any(|&id| id != lineage[0].1.outline.id);
+        if !is_in_doubt || !lineage.iter().any(|(_, it)| is_copied(it)) {
+            return Vec::new();
+        }
+        lineage
+            .iter()
+            .filter(|(job, it)| highest[&run(*job)] == it.outline.id)
+            .map(|it| it.1)
+            .collect()
     }
 }

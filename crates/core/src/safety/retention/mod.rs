@@ -15,16 +15,15 @@ use roaring::RoaringBitmap;
 
 use super::judgement::Judgement;
 use super::leftovers::Leftover;
-use super::starting::StartingJobs;
+use super::origins::StartingJobs;
 use crate::facts::Checkpoint;
 use crate::jobs::JobId;
 use crate::tree::FileId;
 
-pub use asked::DropRule;
 pub use obstacles::Obstacle;
-pub use rules::{Retention, Rules, Tier};
+pub use rules::{DropRule, Retention, Rules, Tier};
 
-use asked::Asker;
+use asked::RuleBook;
 use obstacles::Guards;
 
 /// A checkpoint that can go.
@@ -83,11 +82,10 @@ impl Judgement {
         let mut drops = Drops::default();
         // Only the user can tell that no job outside the scan was restored from a checkpoint.
         if self.policy.complete && retention.has_rules() {
-            let (asker, guards) = (Asker::new(self, retention), Guards::new(self, starting));
-            self.lineages()
-                .iter()
-                .for_each(|lineage| asker.go_through(lineage, &guards, &mut drops));
-            asker.note_what_app_by_would_drop(&mut drops);
+            let (rules, guards) =
+                (RuleBook::new(self, retention), Guards::new(self, retention, starting));
+            self.lineages().iter().for_each(|lineage| rules.sort_out(lineage, &guards, &mut drops));
+            rules.note_what_app_by_would_drop(&mut drops);
             drops.checkpoints.retain(|it| among.contains(it.metadata));
             drops.checkpoints.sort_unstable_by_key(|it| it.metadata);
             drops.held.retain(|(_, it)| {
@@ -98,7 +96,7 @@ impl Judgement {
                     self.leftovers().into_iter().filter(|it| !it.files.is_disjoint(among));
                 let selected = selected.filter_map(|it| it.within(among));
                 (drops.leftovers, drops.held_leftovers) =
-                    selected.partition(|it| it.is_proven && !guards.hold(it));
+                    selected.partition(|it| it.is_proven && !guards.keep_leftover(it));
             }
             self.keep_for_high_availability(&mut drops);
         }

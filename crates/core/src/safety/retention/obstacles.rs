@@ -1,13 +1,14 @@
 //! What keeps a checkpoint although a rule asks to drop it.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::asked::DropRule;
+use super::rules::{DropRule, Retention};
 use crate::facts::Checkpoint;
 use crate::jobs::{JobId, JobState};
 use crate::safety::judgement::Judgement;
 use crate::safety::leftovers::Leftover;
-use crate::safety::starting::StartingJobs;
+use crate::safety::origins::StartingJobs;
+use crate::time::Time;
 use crate::tree::FileId;
 use crate::{layout, path};
 
@@ -28,12 +29,14 @@ pub enum Obstacle {
     Recent,
     /// Its application has no newer checkpoint or savepoint that restores and lasts.
     LastRestorePoint,
-    /// Several jobs of its declared application are running, so they are not successive runs.
-    SeveralRunning,
+    /// Jobs of its declared application run or ran at the same time, so they are not successive runs.
+    MixedUp,
     /// A job that is starting may have been restored from it.
     Starting,
     /// An HA record that stays names its files.
     HaRecord,
+    /// A copy has replaced the times, so it may be the newest.
+    Copied,
     /// It looks forgotten, and no cluster confirms that.
     Unconfirmed,
     /// Its folder can be shared, so nothing shows that the newer checkpoints there are its job's.
@@ -49,25 +52,53 @@ pub(super) struct Guards<'s, 'a> {
     /// The folders of those that stay as their applications' newest.
     last_restore_points: HashSet<&'a [u8]>,
     /// The names of declared applications.
-    with_several_running: HashSet<&'a str>,
+    mixed_up: HashSet<&'a str>,
+    /// By declared application: the last write of a job that is not idle and has no checkpoint to show
+    /// what it was restored from.
+    unexplained_writes: HashMap<Option<&'a str>, Option<Time>>,
 }
 
 impl<'s, 'a> Guards<'s, 'a> {
-    pub(super) fn new(judgement: &'a Judgement, starting: &'s StartingJobs) -> Self {
+    pub(super) fn new(
+        judgement: &'a Judgement,
+        retention: &Retention,
+        starting: &'s StartingJobs,
+    ) -> Self {
         let in_use =
             judgement.facts.surroundings.cluster_jobs.iter().flat_map(|job| job.checkpoints());
-        let running = judgement.jobs().iter().filter(|it| {
-            it.state() == JobState::Running && !it.is_savepoint && it.side_of.is_none()
-        });
-        let mut seen = HashSet::default();
-        let repeated =
-            running.filter_map(|it| it.declared.as_deref()).filter(|&it| !seen.insert(it));
+        let applications =
+            judgement.policy.app_by.iter().flat_map(|_| &judgement.applications().all);
+        let mixed_up =
+            applications.filter(|it| judgement.mixup_in(it).is_some_and(|it| it.is_certain));
+        let mut unexplained_writes = HashMap::default();
+        for (id, job) in judgement
+            .jobs()
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.lacks_checkpoint() && it.state() != JobState::Idle)
+        {
+            let is_explained = judgement
+                .cluster_job(id)
+                .is_some_and(|it| !it.is_alive() || it.checkpoints().next().is_some());
+            if !is_explained
+                && judgement.claimants()[id].is_none()
+                && !judgement.policy.waivers.allows_starting(&job.folder)
+            {
+                let last = unexplained_writes.entry(job.declared.as_deref()).or_default();
+                *last = job.last_write.max(*last);
+            }
+        }
         Self {
+            unexplained_writes,
             judgement,
             starting,
             in_use: in_use.map(|folder| job_and_checkpoint_name(folder)).collect(),
-            last_restore_points: judgement.last_restore_points().map(|it| &it.folder[..]).collect(),
-            with_several_running: repeated.collect(),
+            last_restore_points: judgement
+                .last_restore_points(&retention.drop_jobs)
+                .into_iter()
+                .map(|it| &it.folder[..])
+                .collect(),
+            mixed_up: mixed_up.map(|it| &*it.name).collect(),
         }
     }
 
@@ -96,6 +127,17 @@ impl<'s, 'a> Guards<'s, 'a> {
             stays_if(job.state() == JobState::Running, Obstacle::Running)?;
             stays_if(job.state() != JobState::Idle, Obstacle::NotIdle)?;
         }
+        if job.is_savepoint && job.state() != JobState::Idle {
+            let is_later = |last: &Option<Time>| *last > Some(version.modified);
+            let may_be_its_source = match job.declared.as_deref() {
+                Some(name) => [Some(name), None]
+                    .iter()
+                    .filter_map(|it| self.unexplained_writes.get(it))
+                    .any(is_later),
+                None => self.unexplained_writes.values().any(is_later),
+            };
+            stays_if(may_be_its_source, Obstacle::Starting)?;
+        }
         stays_if(protected.contains(metadata), Obstacle::Protected)?;
         stays_if(
             self.in_use.contains(job_and_checkpoint_name(&checkpoint.folder)),
@@ -110,16 +152,18 @@ impl<'s, 'a> Guards<'s, 'a> {
                 self.last_restore_points.contains(&checkpoint.folder[..]),
                 Obstacle::LastRestorePoint,
             )?;
-            let is_doubtful =
-                job.declared.as_deref().is_some_and(|it| self.with_several_running.contains(it));
-            stays_if(is_doubtful, Obstacle::SeveralRunning)?;
+            let is_doubtful = job.declared.as_deref().is_some_and(|it| self.mixed_up.contains(it));
+            stays_if(is_doubtful, Obstacle::MixedUp)?;
         }
-        stays_if(self.starting.hold(Some(job)), Obstacle::Starting)?;
+        stays_if(
+            self.starting.hold(Some(job)) || self.judgement.signs.starting.hold(Some(job)),
+            Obstacle::Starting,
+        )?;
         Ok(metadata)
     }
 
     /// Whether a starting job may be recovering from `leftover`.
-    pub(super) fn hold(&self, leftover: &Leftover<'_>) -> bool {
+    pub(super) fn keep_leftover(&self, leftover: &Leftover<'_>) -> bool {
         let mut jobs = leftover.jobs.iter().map(|&id| &self.judgement.jobs()[id]);
         leftover.jobs.is_empty() && self.starting.hold(None)
             || jobs.any(|job| self.starting.hold(Some(job)))

@@ -44,6 +44,34 @@ pub struct Retention {
     pub drops_leftovers: bool,
 }
 
+/// The rule by which a checkpoint goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropRule {
+    /// No keep rule keeps it.
+    Superseded,
+    /// Its job has been silent for [`Rules::drop_after`].
+    Abandoned,
+    /// Its job is among [`Retention::drop_jobs`].
+    ByName,
+    /// Its application is named, or has been silent for [`Tier::drop_application_after`].
+    WholeApplication,
+    /// Its running job no longer knows of it.
+    Forgotten,
+}
+
+impl DropRule {
+    /// As a plan spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Superseded => "superseded",
+            Self::Abandoned => "abandoned",
+            Self::ByName => "dropped-job",
+            Self::WholeApplication => "dropped-application",
+            Self::Forgotten => "forgotten",
+        }
+    }
+}
+
 impl Retention {
     /// Whether it can drop anything.
     pub fn has_rules(&self) -> bool {
@@ -80,6 +108,7 @@ impl Retention {
             general: tier(None),
             tiers: jobs.map(|job| (job.clone(), tier(Some(job)))).collect(),
             keep_from: [&self.keep_from[..], &other.keep_from].concat(),
+            drops_leftovers: self.drops_leftovers && other.drops_leftovers,
             ..self.clone()
         }
     }

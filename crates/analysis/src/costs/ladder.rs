@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chkscan_core::{Drops, Judgement, Policy, Verdict};
+use chkscan_core::{AppBy, Drops, Judgement, Leftover, Policy, Verdict};
 use chkscan_engine::plan::{Forecast, RetentionRules};
 use chkscan_engine::text::shell_word;
 use chkscan_engine::{Error, Selection};
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use roaring::RoaringBitmap;
 use serde::Serialize;
 
-use crate::costs::prices::Bill;
+use super::prices::Bill;
 
 /// What a step adds to the ones before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,8 @@ pub enum Step {
 pub struct Offers {
     pub policy: Policy,
     pub steps: Vec<Offer>,
+    /// The command that carries out a plan.
+    pub apply_command: String,
     /// Why there are no further steps.
     pub obstacle: Option<String>,
 }
@@ -46,6 +48,8 @@ pub struct Rung {
     pub step: &'static str,
     pub title: String,
     pub risk: &'static str,
+    #[serde(skip)]
+    pub has_risk: bool,
     pub command: String,
     /// All that the command plans, the earlier steps included.
     #[serde(flatten)]
@@ -66,6 +70,7 @@ pub struct Ladder {
     pub rungs: Vec<Rung>,
     /// By group, with only the steps that add something there.
     pub by_group: BTreeMap<String, Vec<Rung>>,
+    pub apply_command: String,
     /// Whole sentences on what the steps leave out.
     pub remarks: Vec<String>,
 }
@@ -95,7 +100,7 @@ impl Step {
             Self::Abandoned if has_applications => {
                 ("abandoned", "Abandoned applications", "They can never be restored")
             }
-            Self::Abandoned => ("abandoned", "Abandoned jobs", "They can never be restored"),
+            Self::Abandoned => ("abandoned", "Long-abandoned jobs", "They can never be restored"),
         }
     }
 }
@@ -116,21 +121,32 @@ impl Ladder {
             let forecast =
                 forecasts[usize::from(offer.complete)].as_ref().expect("it was made for this step");
             let forecast = forecast.as_ref().map_err(Error::to_string)?;
-            let (judgement, drops) =
-                (forecast.judgement(), forecast.drops(&offer.rules).map_err(|it| it.to_string())?);
+            let drops_but =
+                |except| forecast.drops(&offer.rules, &except).map_err(|it| it.to_string());
+            let (judgement, drops) = (forecast.judgement(), drops_but(RoaringBitmap::new())?);
+            // No group's plan takes an HA folder that is also another group's.
+            let is_shared =
+                |it: &&Leftover<'_>| !it.jobs.is_empty() && group_of(it, &group_of_job).is_none();
+            let shared = RoaringBitmap::from_iter(
+                drops.leftovers.iter().filter(is_shared).flat_map(|it| &it.files),
+            );
+            let narrowed = (!shared.is_empty()).then(|| drops_but(shared)).transpose()?;
             let gain = |files: &RoaringBitmap| Gain {
                 files: files.len(),
                 bytes: judgement.totals_of(files).all().bytes,
                 monthly_saving: bill.saving(&bill.usage_of(judgement, files), &Verdict::ALL),
             };
-            let of_groups = by_group(judgement, &drops, &group_of_job)
+            let of_groups = by_group(judgement, narrowed.as_ref().unwrap_or(&drops), &group_of_job)
                 .into_iter()
                 .map(|(group, files)| (group, gain(&files)));
             Ok((gain(&drops.all()), Vec::from_iter(of_groups)))
         };
         let all: Vec<Result<_, String>> = offers.steps.par_iter().map(gains).collect();
 
-        let (mut ladder, mut obstacle) = (Self::default(), offers.obstacle.clone());
+        let (mut ladder, mut obstacle) = (
+            Self { apply_command: offers.apply_command.clone(), ..Self::default() },
+            offers.obstacle.clone(),
+        );
         for (offer, gains) in offers.steps.iter().zip(all) {
             let Ok((total, of_groups)) = gains.inspect_err(|cause| obstacle = Some(cause.clone()))
             else {
@@ -138,6 +154,7 @@ impl Ladder {
             };
             let rung = |earlier: &[Rung], total: Gain, command| {
                 let (step, title, risk) = offer.step.words(offers.policy.app_by.is_some());
+                let has_risk = offer.step != Step::ProvenOrphans;
                 let before = earlier.last().map(|it| it.total).unwrap_or_default();
                 let added = Gain {
                     files: total.files.saturating_sub(before.files),
@@ -150,11 +167,14 @@ impl Ladder {
                         step,
                         title: "The configured rules".into(),
                         risk: "As those rules have it",
+                        has_risk,
                         command,
                         total,
                         added,
                     },
-                    false => Rung { step, title: title.into(), risk, command, total, added },
+                    false => {
+                        Rung { step, title: title.into(), risk, has_risk, command, total, added }
+                    }
                 }
             };
             ladder.rungs.push(rung(&ladder.rungs, total, offer.command.clone()));
@@ -170,6 +190,9 @@ impl Ladder {
             }
         }
         ladder.remarks.extend(obstacle.map(|cause| format!("No further step is shown: {cause}.")));
+        if offers.steps.iter().any(|it| it.rules.of_groups.iter().any(Option::is_some)) {
+            ladder.remarks.push("In a group with rules of its own, only those rules apply.".into());
+        }
         ladder.remarks.extend(about_undeclared_runs(selection));
         ladder
     }
@@ -197,16 +220,20 @@ fn by_group(
 ) -> BTreeMap<usize, RoaringBitmap> {
     let (tree, mut all) = (&judgement.facts.tree, drops.all());
     let group_of_folder = |folder| judgement.job_of_folder(folder).map(|job| group_of_job[job]);
-    for it in &drops.checkpoints {
-        let named = &it.checkpoint.references.files & &all;
+    let of_checkpoints =
+        drops.checkpoints.iter().map(|it| (Some(group_of_job[it.job]), &it.checkpoint.references));
+    let of_records = drops.leftovers.iter().flat_map(|it| {
+        let records = judgement.facts.records_under(it.folder).iter();
+        records.map(|record| (group_of(it, group_of_job), &record.mentions))
+    });
+    for (group, references) in of_checkpoints.chain(of_records) {
         let elsewhere =
-            tree.files(named).filter(|file| group_of_folder(file.1) != Some(group_of_job[it.job]));
+            tree.files(&references.files & &all).filter(|file| group_of_folder(file.1) != group);
         elsewhere.for_each(|(id, ..)| _ = all.remove(id));
     }
     let mut groups: BTreeMap<usize, RoaringBitmap> = BTreeMap::new();
     for it in &drops.leftovers {
-        let mut owners = it.jobs.iter().map(|&job| group_of_job[job]);
-        if let Some(group) = owners.next().filter(|&first| owners.all(|other| other == first)) {
+        if let Some(group) = group_of(it, group_of_job) {
             *groups.entry(group).or_default() |= &it.files;
         }
     }
@@ -221,6 +248,11 @@ fn by_group(
     groups
 }
 
+fn group_of(leftover: &Leftover<'_>, group_of_job: &[usize]) -> Option<usize> {
+    let mut owners = leftover.jobs.iter().map(|&job| group_of_job[job]);
+    owners.next().filter(|&first| owners.all(|other| other == first))
+}
+
 fn about_undeclared_runs(selection: &Selection) -> Option<String> {
     let judgement = &selection.judgement;
     let (jobs, applications) = (judgement.jobs(), judgement.applications());
@@ -231,9 +263,12 @@ fn about_undeclared_runs(selection: &Selection) -> Option<String> {
         }
     };
     let runs = selection.jobs().filter(is_earlier_run).count();
-    (runs > 0).then(|| {
-        format!(
-            "Jobs that look like earlier runs of others, and that each keep a checkpoint of their own: {runs}. Declare their applications with --app-by, and keep rules count across the runs."
-        )
-    })
+    let advice = match judgement.policy.app_by {
+        None => "Declare their applications with --app-by, and keep rules count across the runs.",
+        Some(AppBy::Path(_)) => "The pattern of --app-by does not match them.",
+        Some(AppBy::Cluster(_)) => {
+            "No cluster has told this scan or its index their names; a pattern for --app-by needs none."
+        }
+    };
+    (runs > 0).then(|| format!("Jobs that look like earlier runs of others, and that each keep a checkpoint of their own: {runs}. {advice}"))
 }

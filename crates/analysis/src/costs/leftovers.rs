@@ -4,9 +4,9 @@ use chkscan_core::{JobState, LeftoverKind, Time, layout, path};
 use chkscan_engine::Selection;
 use serde::Serialize;
 
-use crate::costs::model::FindingKind;
+use super::model::FindingKind;
 
-const REMOVABLE: &str = "`chkscan plan --complete --drop-leftovers` removes";
+const REMOVABLE: &str = "a plan with these options, --complete and --drop-leftovers removes";
 
 #[derive(Serialize)]
 pub struct LeftoverNote {
@@ -39,9 +39,13 @@ pub fn find(selection: &Selection) -> Vec<LeftoverNote> {
             .needed_by(checkpoint)
             .into_iter()
             .filter(|&id| judgement.reference_count(id) <= 1);
+        let reported =
+            judgement.job_around(&checkpoint.folder).and_then(|id| judgement.cluster_job(id));
+        let is_source = reported.is_some_and(|it| it.restored.as_ref() == Some(&checkpoint.folder));
         let message = match is_proven {
+            _ if is_source => "It is from an earlier run, and stays for as long as its cluster names it as what the job was restored from.".into(),
             true => format!(
-                "It is from before its job's present run, which does not retain it. {REMOVABLE} it."
+                "It is from before its job's present run, which does not retain it, and {REMOVABLE} it."
             ),
             false => format!(
                 "It is far older than its running job's newest. If the job's cluster (--flink-rest) confirms that it is from an earlier run, {REMOVABLE} it."
@@ -51,7 +55,7 @@ pub fn find(selection: &Selection) -> Vec<LeftoverNote> {
             FindingKind::ForgottenCheckpoint,
             &checkpoint.folder,
             judgement.totals_of(&own.collect()).all().bytes,
-            is_proven,
+            is_proven && !is_source,
             message,
         );
     }
@@ -62,15 +66,15 @@ pub fn find(selection: &Selection) -> Vec<LeftoverNote> {
             continue;
         }
         let (kind, message) = match (it.kind, it.is_proven) {
-            (LeftoverKind::WorkingFolder, true) => (FindingKind::UnusedWorkingFolder, format!("It has files of an earlier run that no checkpoint names. {REMOVABLE} them.")),
+            (LeftoverKind::WorkingFolder, true) => (FindingKind::UnusedWorkingFolder, format!("It has files of an earlier run that no checkpoint names, and {REMOVABLE} them.")),
             (LeftoverKind::WorkingFolder, false) => (
                 FindingKind::UnusedWorkingFolder,
                 format!("No checkpoint names its files, and a task may still hold them open. Once the job has been restarted and its cluster (--flink-rest) confirms that, {REMOVABLE} them."),
             ),
-            (LeftoverKind::HaFolder, true) => (FindingKind::GoneCluster, format!("Nothing was written to this HA folder for --idle, and its jobs are idle. {REMOVABLE} it.")),
+            (LeftoverKind::HaFolder, true) => (FindingKind::GoneCluster, format!("Nothing was written to this HA folder for --idle, and its jobs are idle, and {REMOVABLE} it.")),
             (LeftoverKind::HaFolder, false) => (
                 FindingKind::GoneCluster,
-                "Nothing was written to this HA folder for --idle, but it describes a job with no checkpoint, which may still run. Remove it by hand if its cluster is gone.".into(),
+                "Nothing was written to this HA folder for --idle, but it may serve a job that runs without completing checkpoints, or be the only way to restore one. Remove it by hand if its cluster is gone.".into(),
             ),
         };
         add(kind, it.folder, judgement.totals_of(&it.files).all().bytes, it.is_proven, message);
@@ -86,7 +90,7 @@ pub fn find(selection: &Selection) -> Vec<LeftoverNote> {
         if (judgement.jobs()[id].state() == JobState::Idle || is_passed())
             && judgement.has_long_been_empty(folder, |_| Some(Time(0)))
         {
-            add(FindingKind::EmptyFolder, folder, 0, true, "It holds no file. `chkscan plan --complete` removes it once it has been empty for --idle.".into());
+            add(FindingKind::EmptyFolder, folder, 0, true, "It holds no file. A plan with --complete removes it once it has been empty for --idle.".into());
         }
     }
     all.sort_by_key(|it| it.kind);

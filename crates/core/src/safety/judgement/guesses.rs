@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::Judgement;
 use crate::jobs::{Job, JobId};
-use crate::safety::Judgement;
 use crate::time::Time;
 use crate::{layout, path};
 
@@ -19,8 +19,9 @@ struct Sets<'a> {
     heads: Vec<JobId>,
 }
 
-/// For each job, a number that it shares with the other jobs of its application.
-pub(super) fn link(judgement: &Judgement) -> Vec<usize> {
+/// For each job, a number that it shares with the jobs that files and ids tie it to, and one that it
+/// shares with all the jobs of its application.
+pub(super) fn link(judgement: &Judgement) -> [Vec<usize>; 2] {
     let jobs = judgement.jobs();
     let mut sets = Sets { jobs, heads: (0..jobs.len()).collect() };
     // The surest links come first, since a later one cannot join two declared applications.
@@ -29,10 +30,11 @@ pub(super) fn link(judgement: &Judgement) -> Vec<usize> {
     sets.join_by(|job| Some(job.name()).filter(|it| layout::is_distinct_job_id(it)));
     sets.join_by(|job| job.is_savepoint.then(|| layout::lineage_of_savepoint(&job.folder)));
     sets.join_pairs(judgement.claimants().iter().copied());
+    let tied = (0..jobs.len()).map(|id| sets.head(id)).collect();
     for runs in successive_runs_of_one_program(judgement) {
         runs.windows(2).for_each(|pair| sets.join(pair[0], pair[1]));
     }
-    (0..jobs.len()).map(|id| sets.head(id)).collect()
+    [tied, (0..jobs.len()).map(|id| sets.head(id)).collect()]
 }
 
 /// Equal operator ids show only that pipelines have one shape. So they link the runs in one folder,
@@ -47,6 +49,10 @@ fn successive_runs_of_one_program(judgement: &Judgement) -> Vec<Vec<JobId>> {
         else {
             continue;
         };
+        let first = judgement
+            .cluster_job(id)
+            .and_then(|it| it.run.as_ref())
+            .map_or(first, |run| run.started.min(first));
         let program = (path::parent(&job.folder), checkpoint.outline.program, job.is_savepoint);
         let runs = by_program.entry(program).or_default();
         let run =

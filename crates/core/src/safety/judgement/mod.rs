@@ -1,5 +1,9 @@
 //! Applies the rules to every file, and adds up the result.
 
+mod applications;
+mod guesses;
+mod ha_folders;
+
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -12,15 +16,13 @@ use super::declared;
 use super::doubts::{self, Doubt};
 use super::holds::Signs;
 use super::liveness;
+use super::origins::StartingJobs;
 use super::policy::Policy;
 use super::proofs::{NoProof, own_run};
 use super::protection::protected;
 use super::refusals::{Refusal, check_complete};
-use super::starting::StartingJobs;
-use crate::applications::Applications;
 use crate::cluster::ClusterJob;
 use crate::facts::{Checkpoint, Facts, Trouble};
-use crate::high_availability::{self, HaFolder};
 use crate::jobs::{Job, JobId, Jobs, Liveness};
 use crate::layout::Area;
 use crate::name::Name;
@@ -29,6 +31,9 @@ use crate::time::Time;
 use crate::tree::{File, FileId, Folder};
 use crate::verdict::{Reason, Verdict};
 use crate::{layout, path};
+
+pub use applications::{Application, Applications};
+pub use ha_folders::HaFolder;
 
 const FILES_PER_TASK: usize = 1 << 14;
 
@@ -161,7 +166,7 @@ impl Judgement {
     /// The same by time, since ids restart.
     pub fn newest_first(&self, job: JobId) -> Vec<&Checkpoint> {
         let mut checkpoints = Vec::from_iter(self.checkpoints_of(job));
-        checkpoints.sort_by_key(|it| std::cmp::Reverse((it.version.modified, it.outline.id)));
+        checkpoints.sort_by_key(|it| it.newest_first());
         checkpoints
     }
 
@@ -224,7 +229,7 @@ impl Judgement {
 
     /// In path order.
     pub fn ha_folders(&self) -> &[HaFolder] {
-        self.ha_folders.get_or_init(|| high_availability::find(self))
+        self.ha_folders.get_or_init(|| ha_folders::find(self))
     }
 
     /// The declared applications, and the probable ones of all other jobs.

@@ -3,16 +3,15 @@
 //! The user declares applications (`safety/declared.rs`), and `guesses.rs` links the other runs. A
 //! guess may label a run and protect it. Only a declaration lets a rule drop anything.
 
-mod guesses;
-
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::{Judgement, guesses};
 use crate::jobs::JobId;
 use crate::path;
-use crate::safety::{AppBy, Judgement};
+use crate::safety::declared::AppBy;
 use crate::time::Time;
 
 /// The runs and savepoints that belong together.
@@ -36,6 +35,7 @@ pub struct Applications {
     /// In the order of their first folders.
     pub all: Vec<Application>,
     of_job: Vec<usize>,
+    families: Vec<usize>,
     /// For each folder of the tree.
     of_folder: Vec<Option<usize>>,
 }
@@ -44,7 +44,7 @@ impl Applications {
     pub(crate) fn find(judgement: &Judgement) -> Self {
         let jobs = judgement.jobs();
         let (mut positions, mut members) = (HashMap::default(), Vec::<Vec<JobId>>::new());
-        let mut of_job = guesses::link(judgement);
+        let [families, mut of_job] = guesses::link(judgement);
         for (id, set) in of_job.iter_mut().enumerate() {
             *set = *positions.entry(*set).or_insert(members.len());
             members.resize_with(members.len().max(*set + 1), Vec::new);
@@ -63,8 +63,12 @@ impl Applications {
         };
         let folders = 0..judgement.facts.tree.folders().len();
         let of_folder = folders.map(|it| Some(of_job[judgement.job_of_folder(it)?])).collect();
-        let mut found =
-            Self { of_folder, all: members.into_iter().map(application).collect(), of_job };
+        let mut found = Self {
+            families,
+            of_folder,
+            all: members.into_iter().map(application).collect(),
+            of_job,
+        };
         found.tell_namesakes_apart(judgement);
         found.add_ha_folders(judgement);
         found
@@ -83,6 +87,23 @@ impl Applications {
     /// The same for the folder at this position of the tree, which can also be an HA folder.
     pub fn position_of_folder(&self, folder: usize) -> Option<usize> {
         self.of_folder[folder]
+    }
+
+    /// The parts of `application` that more than equal operator ids hold together: its declared jobs,
+    /// and each set of the others that files and ids tie to each other.
+    pub fn sure_parts(
+        &self,
+        application: &Application,
+        judgement: &Judgement,
+    ) -> impl Iterator<Item = Vec<JobId>> + use<> {
+        let mut parts: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for &id in &application.jobs {
+            parts
+                .entry(judgement.jobs()[id].declared.is_none().then_some(self.families[id]))
+                .or_default()
+                .push(id);
+        }
+        parts.into_values()
     }
 
     fn tell_namesakes_apart(&mut self, judgement: &Judgement) {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
+use super::Judgement;
 use crate::facts::RecordKind;
 use crate::jobs::JobId;
 use crate::name::Name;
-use crate::safety::Judgement;
 use crate::time::Time;
 use crate::{layout, path};
 
@@ -33,16 +33,30 @@ pub struct HaFolder {
     pub(crate) job_ids: BTreeSet<Vec<u8>>,
     /// Whether it describes a job that no checkpoint record accounts for.
     pub(crate) has_job_without_record: bool,
+    /// Whether a record names no listed file, as with inline state, so that it can be any job's.
+    pub(crate) has_record_of_unknown_job: bool,
+    /// Whether a record names listed files.
+    pub(crate) names_files: bool,
 }
 
-pub(crate) fn find(judgement: &Judgement) -> Vec<HaFolder> {
+/// What an HA folder holds to describe its jobs.
+#[derive(Default)]
+struct Descriptions {
+    graphs: usize,
+    applications: usize,
+    newest: Option<Time>,
+}
+
+/// The jobs that a folder's records are for, and the time of the newest record.
+type Recorded = (BTreeSet<Option<JobId>>, Option<Time>);
+
+pub(super) fn find(judgement: &Judgement) -> Vec<HaFolder> {
     let (facts, tree) = (&judgement.facts, &judgement.facts.tree);
     let is_of = |name: &[u8], start: &[u8]| {
         let rest = name.strip_prefix(start).unwrap_or_default();
         rest.len() == RANDOM_LEN && rest.iter().all(u8::is_ascii_alphanumeric)
     };
-    // Each with its numbers of job graphs and of applications.
-    let mut found: BTreeMap<&[u8], (HaFolder, usize, usize)> = BTreeMap::new();
+    let mut found: BTreeMap<&[u8], (HaFolder, Descriptions)> = BTreeMap::new();
     for folder in tree.folders() {
         let blobs = path::parent(folder.path()).filter(|it| path::folder_name(it) == b"blob");
         let job_id = path::folder_name(folder.path())
@@ -60,21 +74,24 @@ pub(crate) fn find(judgement: &Judgement) -> Vec<HaFolder> {
                 Some(top) if job_id.is_some() && name.starts_with(b"blob_") => top,
                 _ => continue,
             };
-            let (it, graphs, applications) = found.entry(top).or_default();
+            let (it, described) = found.entry(top).or_default();
             it.files.insert(id);
             it.last_write = it.last_write.max(Some(file.modified));
             it.job_ids.extend(job_id.map(<[u8]>::to_vec));
-            *graphs += usize::from(is_graph);
-            *applications += usize::from(is_application);
+            described.graphs += usize::from(is_graph);
+            described.applications += usize::from(is_application);
+            described.newest = described.newest.max(is_graph.then_some(file.modified));
         }
     }
 
     // A record names the files of earlier jobs too, so only its newest file shows whose it is.
-    let mut recorded: HashMap<&[u8], BTreeSet<JobId>> = HashMap::default();
+    let mut recorded: HashMap<&[u8], Recorded> = HashMap::default();
     for record in facts.records.iter().filter(|it| it.kind == RecordKind::HighAvailability) {
         let newest = tree.files(&record.mentions.files).max_by_key(|it| it.2.modified);
         let job = newest.and_then(|it| judgement.main_job_of_folder(it.1));
-        recorded.entry(path::split(&record.path).0).or_default().extend(job);
+        let (jobs, newest) = recorded.entry(path::split(&record.path).0).or_default();
+        jobs.insert(job);
+        *newest = Some(record.version.modified).max(*newest);
     }
     let mut by_id: HashMap<&[u8], Vec<JobId>> = HashMap::default();
     for (id, job) in judgement.jobs().iter().enumerate().filter(|_| !found.is_empty()) {
@@ -82,11 +99,21 @@ pub(crate) fn find(judgement: &Judgement) -> Vec<HaFolder> {
             by_id.entry(job.name()).or_default().push(id);
         }
     }
-    let finish = |(top, (mut it, graphs, applications)): (&[u8], (HaFolder, usize, usize))| {
-        let recorded = recorded.get(top);
+    let finish = |(top, (mut it, described)): (&[u8], (HaFolder, Descriptions))| {
+        let (recorded, newest_record) = recorded.remove(top).unwrap_or_default();
+        it.jobs.extend(recorded.iter().flatten());
+        (it.has_record_of_unknown_job, it.names_files) =
+            (recorded.contains(&None), !it.jobs.is_empty());
+        let mut ids = BTreeSet::from_iter(it.job_ids.iter().map(Vec::as_slice));
+        ids.extend(
+            it.jobs
+                .iter()
+                .map(|&id| judgement.jobs()[id].name())
+                .filter(|it| layout::is_job_id(it)),
+        );
+        let jobs = described.graphs.max(described.applications);
         it.has_job_without_record =
-            graphs.max(applications) > recorded.map_or(0, |jobs| jobs.len().max(1));
-        it.jobs.extend(recorded.into_iter().flatten());
+            jobs > 0 && (jobs.max(ids.len()) > recorded.len() || described.newest > newest_record);
         it.jobs.extend(it.job_ids.iter().filter_map(|id| by_id.get(&id[..])).flatten());
         HaFolder { folder: top.into(), ..it }
     };
