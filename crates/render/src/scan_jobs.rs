@@ -83,22 +83,23 @@ fn lines<'s, 'a>(summary: &'s Summary<'a>, room: usize) -> Vec<Line<'s, 'a>> {
     // Each group that is shown gets an equal share of the room.
     let share = (room / groups.len().max(1)).max(1);
     let (mut lines, mut rest, depth) = (Vec::new(), Vec::new(), usize::from(has_groups));
-    for (heading, members) in groups {
-        if lines.len() >= room {
+    let most_runs = if room == usize::MAX { room } else { RUNS_SHOWN };
+    for (nth, (heading, members)) in groups.into_iter().enumerate() {
+        if nth >= room {
             rest.extend(members);
             continue;
         }
         let end = lines.len().saturating_add(share);
         lines.extend(has_groups.then_some(heading));
         for it in members {
-            match lines.len() < end {
-                true => lines.extend(of_application(
-                    it,
-                    depth,
-                    if room == usize::MAX { room } else { RUNS_SHOWN },
-                )),
-                false => rest.push(it),
+            if lines.len() >= end {
+                rest.push(it);
+                continue;
             }
+            // The runs are left out where they do not fit.
+            let own = of_application(it, depth, most_runs);
+            let shown = if lines.len() + own.len() <= end { own.len() } else { 1 };
+            lines.extend(own.into_iter().take(shown));
         }
     }
     lines.extend(

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use chkscan_core::{AppBy, Drops, Judgement, Leftover, Policy, Verdict};
+use chkscan_core::{AppBy, Policy};
+use chkscan_engine::Selection;
 use chkscan_engine::plan::{Forecast, RetentionRules};
 use chkscan_engine::text::shell_word;
-use chkscan_engine::{Error, Selection};
 use rayon::prelude::*;
-use roaring::RoaringBitmap;
 use serde::Serialize;
 
+pub use super::gains::Gain;
+use super::gains::{Groups, Meter, StepFiles};
 use super::prices::Bill;
 
 /// What a step adds to the ones before it.
@@ -46,7 +47,7 @@ pub struct Offer {
 #[derive(Clone, Serialize)]
 pub struct Rung {
     pub step: &'static str,
-    pub title: String,
+    pub title: &'static str,
     pub risk: &'static str,
     #[serde(skip)]
     pub has_risk: bool,
@@ -56,13 +57,6 @@ pub struct Rung {
     pub total: Gain,
     /// The part of that which no earlier step has.
     pub added: Gain,
-}
-
-#[derive(Clone, Copy, Default, Serialize)]
-pub struct Gain {
-    pub files: u64,
-    pub bytes: u64,
-    pub monthly_saving: f64,
 }
 
 #[derive(Default)]
@@ -111,81 +105,46 @@ impl Ladder {
         let protected = &selection.judgement.policy.protected;
         let policy =
             |complete| Policy { complete, protected: protected.clone(), ..offers.policy.clone() };
+        // With neither proof there is no orphan.
+        let has_proof =
+            |complete| complete || !selection.judgement.facts.surroundings.cluster_jobs.is_empty();
         let forecast = |complete| {
-            let is_needed = offers.steps.iter().any(|it| it.complete == complete);
+            let is_needed =
+                has_proof(complete) && offers.steps.iter().any(|it| it.complete == complete);
             is_needed.then(|| Forecast::new(selection, &policy(complete)))
         };
-        let forecasts = <[_; 2]>::from(rayon::join(|| forecast(false), || forecast(true)));
-        let (groups, group_of_job) = groups(selection);
-        let gains = |offer: &Offer| {
-            let forecast =
-                forecasts[usize::from(offer.complete)].as_ref().expect("it was made for this step");
-            let forecast = forecast.as_ref().map_err(Error::to_string)?;
-            let drops_but =
-                |except| forecast.drops(&offer.rules, &except).map_err(|it| it.to_string());
-            let (judgement, drops) = (forecast.judgement(), drops_but(RoaringBitmap::new())?);
-            // No group's plan takes an HA folder that is also another group's.
-            let is_shared =
-                |it: &&Leftover<'_>| !it.jobs.is_empty() && group_of(it, &group_of_job).is_none();
-            let shared = RoaringBitmap::from_iter(
-                drops.leftovers.iter().filter(is_shared).flat_map(|it| &it.files),
-            );
-            let narrowed = (!shared.is_empty()).then(|| drops_but(shared)).transpose()?;
-            let gain = |files: &RoaringBitmap| Gain {
-                files: files.len(),
-                bytes: judgement.totals_of(files).all().bytes,
-                monthly_saving: bill.saving(&bill.usage_of(judgement, files), &Verdict::ALL),
-            };
-            let of_groups = by_group(judgement, narrowed.as_ref().unwrap_or(&drops), &group_of_job)
-                .into_iter()
-                .map(|(group, files)| (group, gain(&files)));
-            Ok((gain(&drops.all()), Vec::from_iter(of_groups)))
+        let ((without, groups), with) =
+            rayon::join(|| (forecast(false), Groups::of(selection)), || forecast(true));
+        let files = |offer: &Offer| match if offer.complete { &with } else { &without } {
+            None => Ok(StepFiles::default()),
+            Some(Err(refusal)) => Err(refusal.to_string()),
+            Some(Ok(forecast)) => {
+                StepFiles::of(forecast, &offer.rules, &groups).map_err(|it| it.to_string())
+            }
         };
-        let all: Vec<Result<_, String>> = offers.steps.par_iter().map(gains).collect();
+        let all: Vec<_> = offers.steps.par_iter().map(files).collect();
 
-        let (mut ladder, mut obstacle) = (
-            Self { apply_command: offers.apply_command.clone(), ..Self::default() },
-            offers.obstacle.clone(),
-        );
-        for (offer, gains) in offers.steps.iter().zip(all) {
-            let Ok((total, of_groups)) = gains.inspect_err(|cause| obstacle = Some(cause.clone()))
-            else {
+        let mut ladder = Self { apply_command: offers.apply_command.clone(), ..Self::default() };
+        let (mut obstacle, mut meter) =
+            (offers.obstacle.clone(), Meter::new(&selection.judgement, bill, &groups));
+        for (offer, files) in offers.steps.iter().zip(all) {
+            let Ok(files) = files.inspect_err(|cause| obstacle = Some(cause.clone())) else {
                 break;
             };
-            let rung = |earlier: &[Rung], total: Gain, command| {
-                let (step, title, risk) = offer.step.words(offers.policy.app_by.is_some());
-                let has_risk = offer.step != Step::ProvenOrphans;
-                let before = earlier.last().map(|it| it.total).unwrap_or_default();
-                let added = Gain {
-                    files: total.files.saturating_sub(before.files),
-                    bytes: total.bytes.saturating_sub(before.bytes),
-                    monthly_saving: (total.monthly_saving - before.monthly_saving).max(0.0),
-                };
-                // Only a configuration file gives the first steps any rules.
-                match offer.step == Step::Complete && offer.rules.drops_any() {
-                    true => Rung {
-                        step,
-                        title: "The configured rules".into(),
-                        risk: "As those rules have it",
-                        has_risk,
-                        command,
-                        total,
-                        added,
-                    },
-                    false => {
-                        Rung { step, title: title.into(), risk, has_risk, command, total, added }
-                    }
-                }
+            let changed = meter.move_on_to(files);
+            let rung = |earlier: &[Rung], total, command| {
+                Rung::new(offer, offers.policy.app_by.is_some(), earlier, total, command)
             };
-            ladder.rungs.push(rung(&ladder.rungs, total, offer.command.clone()));
-            for (group, total) in of_groups {
+            ladder.rungs.push(rung(&ladder.rungs, meter.total(), offer.command.clone()));
+            for group in changed {
+                let name = &groups.names[group];
                 let command = format!(
                     "{} --group={}",
                     offer.command_for_a_group,
-                    shell_word(groups[group].as_bytes())
+                    shell_word(name.as_bytes())
                 );
-                let rungs = ladder.by_group.entry(groups[group].clone()).or_default();
-                let next = rung(rungs, total, command);
+                let rungs = ladder.by_group.entry(name.clone()).or_default();
+                let next = rung(rungs, meter.of_group(group), command);
                 rungs.extend((next.added.files > 0).then_some(next));
             }
         }
@@ -198,67 +157,45 @@ impl Ladder {
     }
 }
 
-/// The names of the groups, and for each job the position of its group.
-fn groups(selection: &Selection) -> (Vec<String>, Vec<usize>) {
-    let (mut names, mut positions) = (Vec::new(), foldhash::HashMap::default());
-    let position = |job| {
-        *positions.entry(selection.group(job).name).or_insert_with_key(|name: &String| {
-            names.push(name.clone());
-            names.len() - 1
-        })
-    };
-    let of_job = (0..selection.judgement.jobs().len()).map(position).collect();
-    (names, of_job)
-}
-
-/// What a plan takes that is narrowed to each group. Such a plan leaves the checkpoints and HA records
-/// of other groups, and so the files that those name.
-fn by_group(
-    judgement: &Judgement,
-    drops: &Drops<'_>,
-    group_of_job: &[usize],
-) -> BTreeMap<usize, RoaringBitmap> {
-    let (tree, mut all) = (&judgement.facts.tree, drops.all());
-    let group_of_folder = |folder| judgement.job_of_folder(folder).map(|job| group_of_job[job]);
-    let of_checkpoints =
-        drops.checkpoints.iter().map(|it| (Some(group_of_job[it.job]), &it.checkpoint.references));
-    let of_records = drops.leftovers.iter().flat_map(|it| {
-        let records = judgement.facts.records_under(it.folder).iter();
-        records.map(|record| (group_of(it, group_of_job), &record.mentions))
-    });
-    for (group, references) in of_checkpoints.chain(of_records) {
-        let elsewhere =
-            tree.files(&references.files & &all).filter(|file| group_of_folder(file.1) != group);
-        elsewhere.for_each(|(id, ..)| _ = all.remove(id));
-    }
-    let mut groups: BTreeMap<usize, RoaringBitmap> = BTreeMap::new();
-    for it in &drops.leftovers {
-        if let Some(group) = group_of(it, group_of_job) {
-            *groups.entry(group).or_default() |= &it.files;
+impl Rung {
+    fn new(
+        offer: &Offer,
+        has_applications: bool,
+        earlier: &[Self],
+        total: Gain,
+        command: String,
+    ) -> Self {
+        let (step, title, risk) = match offer.step.words(has_applications) {
+            // Only a configuration file gives this step any rules.
+            (step, ..) if offer.step == Step::Complete && offer.rules.drops_any() => {
+                (step, "The configured rules", "As those rules have it")
+            }
+            words => words,
+        };
+        let before = earlier.last().map(|it| it.total).unwrap_or_default();
+        let added = Gain {
+            files: total.files.saturating_sub(before.files),
+            bytes: total.bytes.saturating_sub(before.bytes),
+            monthly_saving: (total.monthly_saving - before.monthly_saving).max(0.0),
+        };
+        Self {
+            step,
+            title,
+            risk,
+            has_risk: offer.step != Step::ProvenOrphans,
+            command,
+            total,
+            added,
         }
     }
-    let mut files = tree.files(all).peekable();
-    while let Some(&(_, folder, _)) = files.peek() {
-        let in_folder = std::iter::from_fn(|| files.next_if(|it| it.1 == folder).map(|it| it.0));
-        match group_of_folder(folder) {
-            Some(group) => groups.entry(group).or_default().extend(in_folder),
-            None => in_folder.for_each(drop),
-        }
-    }
-    groups
-}
-
-fn group_of(leftover: &Leftover<'_>, group_of_job: &[usize]) -> Option<usize> {
-    let mut owners = leftover.jobs.iter().map(|&job| group_of_job[job]);
-    owners.next().filter(|&first| owners.all(|other| other == first))
 }
 
 fn about_undeclared_runs(selection: &Selection) -> Option<String> {
     let judgement = &selection.judgement;
-    let (jobs, applications) = (judgement.jobs(), judgement.applications());
+    let jobs = judgement.jobs();
     let is_earlier_run = |&(id, job): &(usize, &chkscan_core::Job)| {
         job.declared.is_none() && !job.checkpoints.is_empty() && {
-            let newest = applications.of(id).jobs[0];
+            let newest = judgement.applications().of(id).jobs[0];
             newest != id && !job.is_savepoint && !jobs[newest].is_savepoint
         }
     };

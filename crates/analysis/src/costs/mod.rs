@@ -4,6 +4,7 @@
 mod broken;
 mod buckets;
 mod findings;
+mod gains;
 mod jobs;
 pub mod ladder;
 pub mod leftovers;
@@ -65,9 +66,13 @@ impl Report {
         settings: &Settings,
     ) -> Result<Self, Error> {
         let (judgement, facts) = (&selection.judgement, &*selection.judgement.facts);
-        let ((bill, trends), loans) = rayon::join(
-            || (Bill::new(judgement, &settings.prices), Trends::new(selection, history)),
-            || Loans::new(judgement),
+        let ((bill, mut ladder), (trends, loans)) = rayon::join(
+            || {
+                let bill = Bill::new(judgement, &settings.prices);
+                let ladder = Ladder::new(selection, &settings.offers, &bill);
+                (bill, ladder)
+            },
+            || (Trends::new(selection, history), Loans::new(judgement)),
         );
         let memberships =
             (0..judgement.jobs().len()).into_par_iter().map(|id| selection.group(id)).collect();
@@ -75,9 +80,8 @@ impl Report {
             ReportInputs { selection, settings, bill, trends: trends?, loans, memberships };
         let (bill, trends, summary) = (&inputs.bill, &inputs.trends, Summary::new(selection));
         let Summary { rows, totals, .. } = &summary;
-        let mut ladder = Ladder::new(selection, &settings.offers, bill);
         let mut applications =
-            Vec::from_iter(summary.applications().iter().map(|it| inputs.application(it)));
+            Vec::from_par_iter(summary.applications().par_iter().map(|it| inputs.application(it)));
         applications
             .sort_by(|a, b| b.spend.total.monthly_cost.total_cmp(&a.spend.total.monthly_cost));
 

@@ -64,7 +64,8 @@ impl Judgement {
     /// confirms that. Storage cannot: a job whose checkpoints failed for weeks still retains old ones.
     pub fn forgotten_checkpoints(&self, id: JobId) -> impl Iterator<Item = (&Checkpoint, bool)> {
         let job = &self.jobs()[id];
-        let is_running = job.state() == JobState::Running && !job.is_savepoint;
+        let is_running =
+            job.state() == JobState::Running && !job.is_savepoint && job.checkpoints.len() > 1;
         let run = is_running.then(|| present_run(job, &self.facts).ok()).flatten();
         let start = run.as_ref().and_then(|it| it.start_once_settled(self.policy.grace));
         let long_ago = job.newest_checkpoint.map(|newest| newest.minus(self.policy.idle));
@@ -200,17 +201,31 @@ impl Judgement {
                     .iter()
                     .any(|it| it.starts_with(folder) || folder.starts_with(it))
         };
-        let mut all = Vec::new();
-        for (id, job) in self.jobs().iter().enumerate().filter(|(_, job)| !job.is_unsure) {
-            if job.state() == JobState::Idle && may_go(&job.folder) {
-                all.push((id, &job.folder[..]));
+        let (mut all, mut asked) = (Vec::<(JobId, &[u8])>::new(), None);
+        let without_files = facts
+            .tree
+            .folders()
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.files().all(|(_, file)| file.is_folder_marker()));
+        for (position, folder) in without_files {
+            let Some(id) = self.job_of_folder(position).filter(|&id| !self.jobs()[id].is_unsure)
+            else {
+                continue;
+            };
+            let (job, folder) = (&self.jobs()[id], folder.path());
+            if all.last().is_some_and(|last| folder.starts_with(last.1)) {
                 continue;
             }
-            let inside = facts.tree.folders_under(&job.folder).iter().map(Folder::path);
-            let is_checkpoint = |it: &&[u8]| {
-                path::parent(it) == Some(&job.folder) && layout::checkpoint_number(it).is_some()
-            };
-            all.extend(inside.filter(is_checkpoint).filter(|it| may_go(it)).map(|it| (id, it)));
+            if asked.replace(id) != Some(id) && job.state() == JobState::Idle && may_go(&job.folder)
+            {
+                all.push((id, &job.folder));
+            } else if path::parent(folder) == Some(&job.folder)
+                && layout::checkpoint_number(folder).is_some()
+                && may_go(folder)
+            {
+                all.push((id, folder));
+            }
         }
         all
     }

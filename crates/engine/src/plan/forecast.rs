@@ -1,6 +1,6 @@
 //! What a plan with other options would remove, from a scan that has already been made.
 
-use chkscan_core::{Drops, Judgement, Policy, StartingJobs, forecast};
+use chkscan_core::{Drops, Judgement, Policy, forecast};
 use roaring::RoaringBitmap;
 
 use super::rules::RetentionRules;
@@ -29,10 +29,8 @@ impl Forecast {
         rules: &RetentionRules,
         except: &RoaringBitmap,
     ) -> Result<Drops<'_>, Error> {
-        Ok(self.judgement().drops(
-            &rules.resolve(&self.0)?,
-            &(self.0.files_with_ha() - except),
-            &StartingJobs::default(),
-        ))
+        Ok(self
+            .judgement()
+            .drops_unexplained(&rules.resolve(&self.0)?, &(self.0.files_with_ha() - except)))
     }
 }

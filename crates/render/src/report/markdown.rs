@@ -67,7 +67,7 @@ fn write_ladder(report: &Worded<'_>, out: &mut dyn Write) -> io::Result<()> {
     let groups =
         Vec::from_iter(report.groups.iter().filter(|it| !it.ladder.is_empty()).take(GROUPS_SHOWN));
     if report.groups.len() > 1 && !groups.is_empty() {
-        let titles = Vec::from_iter(rungs.iter().map(|it| &*it.title)).join(" | ");
+        let titles = Vec::from_iter(rungs.iter().map(|it| it.title)).join(" | ");
         writeln!(
             out,
             "| With `--group` | {titles} | A month |\n|---|{}--:|",

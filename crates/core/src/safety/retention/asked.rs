@@ -69,6 +69,17 @@ impl<'r, 'a> RuleBook<'r, 'a> {
         }
     }
 
+    /// Whether the job is of a kind whose checkpoints a rule can drop.
+    pub(super) fn can_lose_checkpoints(&self, id: JobId) -> bool {
+        let job = &self.judgement.jobs()[id];
+        let has_forgotten = || {
+            self.judgement.checkpoints_of(id).any(|it| self.forgotten.contains_key(&it.folder[..]))
+        };
+        job.is_savepoint
+            || job.state() == JobState::Idle
+            || !self.forgotten.is_empty() && has_forgotten()
+    }
+
     /// Adds each checkpoint that a rule asks for to `drops`, as dropped or as held.
     pub(super) fn sort_out(
         &self,

@@ -47,9 +47,15 @@ fn sort_newest_first(lineage: &mut Lineage<'_>) {
 }
 
 impl Judgement {
-    pub(super) fn lineages(&self) -> Vec<Lineage<'_>> {
+    /// Those of the jobs that pass `matters`, and those of all declared applications.
+    pub(super) fn lineages(&self, matters: impl Fn(JobId) -> bool) -> Vec<Lineage<'_>> {
         let mut all: BTreeMap<_, Lineage<'_>> = BTreeMap::new();
-        for (id, job) in self.jobs().iter().enumerate() {
+        for (id, job) in self
+            .jobs()
+            .iter()
+            .enumerate()
+            .filter(|&(id, job)| job.declared.is_some() || matters(id))
+        {
             for checkpoint in self.checkpoints_of(id) {
                 all.entry(LineageKey::of(job, checkpoint)).or_default().push((id, checkpoint));
             }

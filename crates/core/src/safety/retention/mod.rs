@@ -79,13 +79,32 @@ impl Judgement {
         among: &RoaringBitmap,
         starting: &StartingJobs,
     ) -> Drops<'_> {
+        self.choose(retention, among, starting, true)
+    }
+
+    /// The same with no starting job, and faster since [`Drops::held`] is left incomplete.
+    pub fn drops_unexplained(&self, retention: &Retention, among: &RoaringBitmap) -> Drops<'_> {
+        self.choose(retention, among, &StartingJobs::default(), false)
+    }
+
+    fn choose(
+        &self,
+        retention: &Retention,
+        among: &RoaringBitmap,
+        starting: &StartingJobs,
+        explains: bool,
+    ) -> Drops<'_> {
         let mut drops = Drops::default();
         // Only the user can tell that no job outside the scan was restored from a checkpoint.
         if self.policy.complete && retention.has_rules() {
             let (rules, guards) =
                 (RuleBook::new(self, retention), Guards::new(self, retention, starting));
-            self.lineages().iter().for_each(|lineage| rules.sort_out(lineage, &guards, &mut drops));
-            rules.note_what_app_by_would_drop(&mut drops);
+            self.lineages(|job| explains || rules.can_lose_checkpoints(job))
+                .iter()
+                .for_each(|lineage| rules.sort_out(lineage, &guards, &mut drops));
+            if explains {
+                rules.note_what_app_by_would_drop(&mut drops);
+            }
             drops.checkpoints.retain(|it| among.contains(it.metadata));
             drops.checkpoints.sort_unstable_by_key(|it| it.metadata);
             drops.held.retain(|(_, it)| {
