@@ -326,7 +326,15 @@ fn a_rerun_finishes_a_young_savepoint_and_a_starting_job_keeps_it_in_the_trash()
     assert!(place.files().is_disjoint(&files([&old.savepoint])));
 
     let place = fleet.on_disk();
+    let silent = place.path(&format!("cp/fraud/{}", fleet.ids.job()));
+    std::fs::create_dir_all(format!("{silent}/shared")).unwrap();
+    std::fs::File::open(&silent)
+        .unwrap()
+        .set_modified(std::time::SystemTime::now() - 3 * HOUR)
+        .unwrap();
     plan(&place, &["--complete", BY_PATH, "--keep-last-savepoints=1"]).prints(0, "in 2 files");
+    apply(&place, &["--skip-trash"]).prints(0, "a job that has no checkpoint yet");
+    std::fs::remove_dir_all(silent).unwrap();
     apply(&place, &[]).prints(0, "in 2 files");
     std::fs::create_dir_all(place.path(&format!("cp/fraud/{}/shared", fleet.ids.job()))).unwrap();
     apply(&place, &["--keep-trash=0s"]).says("stay in the trash, since a job is starting");

@@ -210,13 +210,13 @@ pub(crate) fn no_job(name: &str) -> String {
 /// The jobs whose folder ends in `name`; or else those of the one id that starts with it; or
 /// else those that a cluster or `--app-by` calls so.
 pub fn jobs_meant(judgement: &Judgement, name: &str) -> Vec<JobId> {
+    let exact = name.trim();
     let (jobs, name) = (judgement.jobs(), name.trim().trim_end_matches(['/', '…']).to_lowercase());
-    let is_named = |id: &JobId| {
-        judgement
-            .cluster_name(*id)
-            .into_iter()
-            .chain(jobs[*id].declared.as_deref())
-            .any(|it| it.to_lowercase() == name)
+    let called = |is_meant: &dyn Fn(&str) -> bool| {
+        let names =
+            |id: JobId| judgement.cluster_name(id).into_iter().chain(jobs[id].declared.as_deref());
+        Some(Vec::from_iter((0..jobs.len()).filter(|&id| names(id).any(is_meant))))
+            .filter(|it| !it.is_empty())
     };
     let matching = |is_meant: &dyn Fn(&Job) -> bool| {
         (0..jobs.len()).filter(|&id| is_meant(&jobs[id])).collect::<Vec<_>>()
@@ -234,5 +234,6 @@ pub fn jobs_meant(judgement: &Judgement, name: &str) -> Vec<JobId> {
     });
     let is_one_id = started.windows(2).all(|pair| jobs[pair[0]].name() == jobs[pair[1]].name());
     let by_id = if whole.is_empty() && is_one_id && start.len() < 32 { started } else { whole };
-    if by_id.is_empty() { (0..jobs.len()).filter(is_named).collect() } else { by_id }
+    let by_name = || called(&|it| it == exact).or_else(|| called(&|it| it.to_lowercase() == name));
+    if by_id.is_empty() { by_name().unwrap_or_default() } else { by_id }
 }

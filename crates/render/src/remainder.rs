@@ -105,6 +105,7 @@ fn explain(obstacle: Obstacle, policy: &Policy) -> String {
         Obstacle::InUse => "a cluster's job relies on that folder".into(),
         Obstacle::Recent => format!("that folder was written within {} (--grace)", age(policy.grace)),
         Obstacle::LastRestorePoint => "that is the newest restore point of an application, which only --drop-app or --drop-idle-apps drops".into(),
+        Obstacle::LastOfUndeclared => "--app-by does not declare that run, so that may be the last restore point of an application; --drop-job drops a job, and so do age rules without --app-by".into(),
         Obstacle::MixedUp => "jobs of that application run or ran side by side, so --app-by may have joined unrelated jobs".into(),
         Obstacle::Starting => "a job that has no checkpoint yet may have been restored from that folder".into(),
         Obstacle::HaRecord => "an HA record names the same files; --drop-leftovers removes the records of a cluster that is gone".into(),

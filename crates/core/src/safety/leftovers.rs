@@ -152,16 +152,20 @@ impl Judgement {
             && facts.coverage.includes_all_of(&it.folder);
         let is_read = || !self.doubts().iter().any(|doubt| doubt.path.starts_with(&it.folder));
         let may_be_a_stalled_jobs = || it.has_record_of_unknown_job && has_stalled_job;
-        let is_last_restore_point = || {
-            let has_no_checkpoint = |&job: &JobId| {
-                self.applications()
-                    .of(job)
-                    .jobs
-                    .iter()
-                    .all(|&id| self.jobs()[id].checkpoints.is_empty())
+        // A record can be all that is left to restore from, if its job has lost its `_metadata`.
+        let has_other_restore_point = |&id: &JobId| {
+            let (job, application) = (&self.jobs()[id], self.applications().of(id));
+            let is_later_run = |&other: &JobId| {
+                let is_declared =
+                    job.declared.is_some() && self.jobs()[other].declared == job.declared;
+                (is_declared || self.claimants()[id] == Some(other))
+                    && self.jobs()[other].newest_checkpoint > job.last_write
             };
-            it.names_files && it.jobs.iter().any(has_no_checkpoint)
+            let runs =
+                [id].into_iter().chain(application.jobs.iter().copied().filter(is_later_run));
+            runs.flat_map(|run| self.checkpoints_of(run)).any(|it| self.restores(it))
         };
+        let is_last_restore_point = || !it.recorded_jobs.iter().all(has_other_restore_point);
         (is_unused && is_read()).then(|| Leftover {
             kind: LeftoverKind::HaFolder,
             folder: &it.folder,

@@ -41,7 +41,16 @@ impl Judgement {
         for id in declared {
             if outline(last).zip(outline(id)).is_some_and(|(one, other)| share_no_state(one, other))
             {
-                let is_certain = ran_side_by_side(&jobs[last], &jobs[id]);
+                // The times of a folder that several programs have used say nothing of one of them.
+                let has_one_program = |id: JobId| {
+                    !jobs[id].can_be_shared()
+                        && self
+                            .checkpoints_of(id)
+                            .all(|it| Some(it.outline.program) == jobs[id].program(&self.facts))
+                };
+                let is_certain = ran_side_by_side(&jobs[last], &jobs[id])
+                    && has_one_program(last)
+                    && has_one_program(id);
                 found = found
                     .filter(|it: &Mixup| it.is_certain)
                     .or(Some(Mixup { jobs: [last, id], is_certain }));

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::declared::{AppBy, is_own_name};
 use super::policy::Policy;
 use crate::facts::Facts;
-use crate::jobs::Job;
+use crate::jobs::{Job, JobId};
+use crate::time::Time;
 
 /// What one starting job may have been restored from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub enum Origin {
 pub struct StartingJobs {
     /// By the job's folder, or by the id of a job that only a cluster knows.
     pub all: BTreeMap<Vec<u8>, Origin>,
+    /// When the folders were made of the jobs that have written nothing at all.
+    pub(super) made_empty: BTreeMap<JobId, Time>,
     applications: BTreeSet<String>,
     holds_all: bool,
 }

@@ -65,6 +65,11 @@ impl Judgement {
         // A cluster counts whether or not this scan is said to be complete.
         let policy = Policy { complete: true, ..self.policy.clone() };
         let mut found = StartingJobs::on_clusters(jobs, facts, &policy);
+        let empty = jobs
+            .iter()
+            .enumerate()
+            .filter(|(_, job)| job.last_write.is_none() && !dropped.contains(&job.folder[..]));
+        found.made_empty = empty.filter_map(|(id, job)| Some((id, made(&job.folder)?))).collect();
         starting.into_iter().for_each(|folder| found.add(folder, self.origin_of(folder), &policy));
         found
     }

@@ -112,9 +112,9 @@ fn age_rules_leave_each_application_its_newest_restore_point() {
         "x/J/chk-1/_metadata 900 x/J/shared/7 broken = abandoned \n x/J/chk-2/_metadata 800 x/J/shared/7 broken = LastRestorePoint",
         "x/J/chk-1/_metadata 900 = LastRestorePoint \n x/K/chk-1/_metadata 0 fleeting",
         // The pattern does not match, and the guess protects all the same.
-        "J/chk-1/_metadata 900 = abandoned \n J/chk-2/_metadata 800 = LastRestorePoint",
+        "J/chk-1/_metadata 900 = abandoned \n J/chk-2/_metadata 800 = LastOfUndeclared",
         // A guess lets no declared run go.
-        "x/J/chk-1/_metadata 900 = LastRestorePoint \n savepoint-aaaaaa-0123456789ab/_metadata 800 = LastRestorePoint",
+        "x/J/chk-1/_metadata 900 = LastRestorePoint \n savepoint-aaaaaa-0123456789ab/_metadata 800 = LastOfUndeclared",
     ] {
         scene(files)
             .rules(DROP_OLD)
@@ -249,7 +249,7 @@ fn a_run_that_is_dropped_by_name_is_nobodys_last_restore_point() {
 
 #[test]
 fn equal_operator_ids_take_no_runs_protection_away() {
-    scene("J/chk-1/_metadata 900 = LastRestorePoint \n K/chk-1/_metadata 800 = LastRestorePoint")
+    scene("J/chk-1/_metadata 900 = LastOfUndeclared \n K/chk-1/_metadata 800 = LastOfUndeclared")
         .rules(DROP_OLD)
         .app_by("cluster")
         .check();

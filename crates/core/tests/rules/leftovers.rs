@@ -167,6 +167,19 @@ fn an_ha_folder_stays_if_a_job_may_have_nothing_else() {
     with_leftovers(&format!("{record} = not-state \n J/chk-1/_metadata 900"))
         .reported("J", "RUNNING", "J/chk-1/", "")
         .check();
+    // Two records can be one job's, while the other job has none.
+    let two = format!(
+        "{record} = not-state \n ha/c/completedCheckpoint1123456789ab 900 J/shared/1 \n {graph} 950 \n ha/c/submittedJobGraph1123456789ab 950"
+    );
+    with_leftovers(&format!("{two} \n J/shared/1 901 \n J/chk-1/_metadata 900")).check();
     // The job has lost its `_metadata`.
+    for (other, outcome) in [
+        ("savepoint-aaaaaa-0123456789ab/_metadata 800", "not-state"),
+        ("J/chk-1/_metadata 950 J/shared/7 broken", "not-state"),
+        ("K/chk-1/_metadata 0 J/shared/1", "gone-cluster"),
+    ] {
+        with_leftovers(&format!("{record} J/shared/1 = {outcome} \n J/shared/1 901 \n {other}"))
+            .check();
+    }
     with_leftovers(&format!("{record} J/shared/1 = not-state \n J/shared/1 901 = named")).check();
 }

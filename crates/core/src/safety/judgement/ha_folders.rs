@@ -35,8 +35,8 @@ pub struct HaFolder {
     pub(crate) has_job_without_record: bool,
     /// Whether a record names no listed file, as with inline state, so that it can be any job's.
     pub(crate) has_record_of_unknown_job: bool,
-    /// Whether a record names listed files.
-    pub(crate) names_files: bool,
+    /// The jobs whose files its records name.
+    pub(crate) recorded_jobs: BTreeSet<JobId>,
 }
 
 /// What an HA folder holds to describe its jobs.
@@ -102,8 +102,10 @@ pub(super) fn find(judgement: &Judgement) -> Vec<HaFolder> {
     let finish = |(top, (mut it, described)): (&[u8], (HaFolder, Descriptions))| {
         let (recorded, newest_record) = recorded.remove(top).unwrap_or_default();
         it.jobs.extend(recorded.iter().flatten());
-        (it.has_record_of_unknown_job, it.names_files) =
-            (recorded.contains(&None), !it.jobs.is_empty());
+        (it.has_record_of_unknown_job, it.recorded_jobs) =
+            (recorded.contains(&None), it.jobs.clone());
+        // A record of an unknown job may be one more of a known job.
+        let accounted = it.jobs.len().max(usize::from(!recorded.is_empty()));
         let mut ids = BTreeSet::from_iter(it.job_ids.iter().map(Vec::as_slice));
         ids.extend(
             it.jobs
@@ -113,7 +115,7 @@ pub(super) fn find(judgement: &Judgement) -> Vec<HaFolder> {
         );
         let jobs = described.graphs.max(described.applications);
         it.has_job_without_record =
-            jobs > 0 && (jobs.max(ids.len()) > recorded.len() || described.newest > newest_record);
+            jobs > 0 && (jobs.max(ids.len()) > accounted || described.newest > newest_record);
         it.jobs.extend(it.job_ids.iter().filter_map(|id| by_id.get(&id[..])).flatten());
         HaFolder { folder: top.into(), ..it }
     };

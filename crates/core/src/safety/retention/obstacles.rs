@@ -29,6 +29,8 @@ pub enum Obstacle {
     Recent,
     /// Its application has no newer checkpoint or savepoint that restores and lasts.
     LastRestorePoint,
+    /// The same, for a run that `--app-by` does not declare.
+    LastOfUndeclared,
     /// Jobs of its declared application run or ran at the same time, so they are not successive runs.
     MixedUp,
     /// A job that is starting may have been restored from it.
@@ -53,7 +55,7 @@ pub(super) struct Guards<'s, 'a> {
     last_restore_points: HashSet<&'a [u8]>,
     /// The names of declared applications.
     mixed_up: HashSet<&'a str>,
-    /// By declared application: the last write of a job that is not idle and has no checkpoint to show
+    /// By declared application: the last write of a job that has no checkpoint to show
     /// what it was restored from.
     unexplained_writes: HashMap<Option<&'a str>, Option<Time>>,
 }
@@ -71,11 +73,7 @@ impl<'s, 'a> Guards<'s, 'a> {
         let mixed_up =
             applications.filter(|it| judgement.mixup_in(it).is_some_and(|it| it.is_certain));
         let mut unexplained_writes = HashMap::default();
-        for (id, job) in judgement
-            .jobs()
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.lacks_checkpoint() && it.state() != JobState::Idle)
+        for (id, job) in judgement.jobs().iter().enumerate().filter(|(_, it)| it.lacks_checkpoint())
         {
             let is_explained = judgement
                 .cluster_job(id)
@@ -85,7 +83,7 @@ impl<'s, 'a> Guards<'s, 'a> {
                 && !judgement.policy.waivers.allows_starting(&job.folder)
             {
                 let last = unexplained_writes.entry(job.declared.as_deref()).or_default();
-                *last = job.last_write.max(*last);
+                *last = job.last_write.or(starting.made_empty.get(&id).copied()).max(*last);
             }
         }
         Self {
@@ -150,7 +148,11 @@ impl<'s, 'a> Guards<'s, 'a> {
         if !matches!(rule, DropRule::ByName | DropRule::WholeApplication) {
             stays_if(
                 self.last_restore_points.contains(&checkpoint.folder[..]),
-                Obstacle::LastRestorePoint,
+                if job.declared.is_some() {
+                    Obstacle::LastRestorePoint
+                } else {
+                    Obstacle::LastOfUndeclared
+                },
             )?;
             let is_doubtful = job.declared.as_deref().is_some_and(|it| self.mixed_up.contains(it));
             stays_if(is_doubtful, Obstacle::MixedUp)?;
