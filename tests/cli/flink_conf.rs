@@ -157,3 +157,73 @@ fn flinks_hadoop_configuration_is_not_silently_replaced_by_the_variable() {
     place.environment.push(("HADOOP_CONF_DIR", ".".into()));
     place.run(&["scan", "--flink-conf", "."]).fails(2, "two Hadoop configurations");
 }
+
+#[test]
+fn settings_come_from_standard_input_and_from_the_environment() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let place = fleet.on_disk();
+    let setting = format!("state.checkpoints.dir: {}", place.root);
+    place.write(
+        "chart.yaml",
+        &format!("apiVersion: v1\nkind: ConfigMap\ndata:\n  config.yaml: '{setting}'"),
+    );
+    place
+        .shell("chkscan orphans --complete --flink-conf - < chart.yaml")
+        .lists(0, &[&running.orphan]);
+    let from_variable = "chkscan orphans --complete --flink-conf FLINK_PROPERTIES";
+    place
+        .shell(&format!("FLINK_PROPERTIES='{setting}' {from_variable}"))
+        .lists(0, &[&running.orphan]);
+    place.shell(from_variable).fails(2, "that variable is not set");
+}
+
+#[test]
+fn hadoops_settings_for_s3_count_where_flink_has_none() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let is_signed =
+        |headers: &str| headers.contains("Credential=hadoops/") && headers.contains("a-token");
+    let (mut place, simulator) =
+        Place::simulated(&fleet.tree, Settings { admits: Some(is_signed), ..Settings::default() });
+    let elsewhere = Simulator::start(Default::default(), Settings::default());
+    place.environment = elsewhere.environment();
+    let properties = [
+        ("endpoint", simulator.endpoint()),
+        ("access.key", "hadoops"),
+        ("secret.key", "hunter2"),
+        ("path.style.access", "true"),
+        ("session.token", "old"),
+    ];
+    let properties = properties.map(|(name, value)| {
+        format!("<property><name>fs.s3a.{name}</name><value>{value}</value></property>")
+    });
+    let site = format!("<configuration>{}</configuration>", properties.concat());
+    let flink = "state.checkpoints.dir: s3a://bucket\nflink.hadoop.fs.s3a.session.token: a-token";
+    for (name, text) in
+        [("a/core-site.xml", &*site), ("a/flink-conf.yaml", flink), ("b/config.yaml", flink)]
+    {
+        place.write(name, text);
+    }
+    place.run(&["orphans", "--complete", "--flink-conf", "a"]).lists(0, &[&running.orphan]);
+    place.environment.push(("HADOOP_CONF_DIR", "a".into()));
+    place.run(&["orphans", "--complete", "--flink-conf", "b"]).lists(0, &[&running.orphan]);
+}
+
+#[test]
+fn flinks_hadoop_keys_configure_the_client_and_must_agree() {
+    let mut fleet = Fleet::new();
+    let running = fleet.running();
+    let place = fleet.on_disk();
+    let view = format!(
+        "state.checkpoints.dir: viewfs://Main/cp\nflink.hadoop.fs.viewfs.mounttable.Main.link./cp: file://{}\n",
+        place.root
+    );
+    place.write("a/config.yaml", &(view + "flink.hadoop.dfs.nameservices: x"));
+    place.run(&["orphans", "--complete", "--flink-conf", "a"]).lists(0, &[&running.orphan]);
+    place.write("b/config.yaml", "flink.hadoop.dfs.namenode.rpc-address.x.a: 127.0.0.1:1");
+    place.write("c/config.yaml", "flink.hadoop.dfs.namenode.rpc-address.x.a: 127.0.0.1:2");
+    place
+        .run(&["orphans", "--flink-conf", "b", "--flink-conf", "c"])
+        .fails(2, "has another value in c/config.yaml");
+}

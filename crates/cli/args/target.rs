@@ -79,7 +79,8 @@ pub(crate) struct FilterArgs {
 #[command(next_help_heading = "Storage")]
 pub(crate) struct StorageArgs {
     /// Take the roots, the S3 settings and the checkpoint timeout from Flink's config.yaml or
-    /// flink-conf.yaml, or from the folder that holds it
+    /// flink-conf.yaml, or from the folder that holds it. Kubernetes resources, compose files and Helm
+    /// values work too, as do - for standard input and FLINK_PROPERTIES for that variable
     #[arg(long, value_name = "FILE|DIR")]
     pub(crate) flink_conf: Vec<PathBuf>,
     /// Read roots and options from a TOML file; those on the command line come on top

@@ -17,7 +17,7 @@ pub(crate) fn run(args: AuditArgs, tables: &Tables) -> Result<Done, Failure> {
     for conf in options.places.flink.iter() {
         let state = conf.state_folders()?;
         clusters.push(Cluster {
-            file: conf.file().display().to_string(),
+            file: conf.origin().into(),
             checkpointing: conf.checkpointing()?,
             folders: options.places.folders(state.all.iter().take(state.has_checkpoints.into()))?,
         });

@@ -173,7 +173,9 @@ impl Reader<'_> {
 
     fn located(&self, key: &str, value: String) -> OsString {
         match Location::parse(OsStr::new(&value).as_bytes()) {
-            Ok(Location::Local(path)) if PATH_KEYS.contains(&key) && value != "-" => {
+            Ok(Location::Local(path))
+                if PATH_KEYS.contains(&key) && !["-", "FLINK_PROPERTIES"].contains(&&*value) =>
+            {
                 self.file.with_file_name("").join(path).into()
             }
             _ => value.into(),

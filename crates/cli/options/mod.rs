@@ -150,7 +150,7 @@ impl Options {
             say(format_args!(
                 "--grace is raised to {}, three times the checkpoint timeout in {}",
                 age(needed),
-                file.display()
+                file
             ));
         }
         Ok(self)

@@ -1,18 +1,20 @@
 //! Where storage is and how to reach it, from its `[[root]]` table, the options and
 //! Flink's own files. They count in this order, and what they leave open comes from the environment.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use chkscan_core::{Move, Policy, Scheme, path};
 use chkscan_engine::text::shown;
 use chkscan_flink_conf::{FlinkConf, S3Settings};
 use chkscan_render::list::Route;
 use chkscan_storage::{
-    Access, Error, ErrorKind, Keys, Location, Options, Storage, azure_account, locate,
+    Access, Error, ErrorKind, Keys, Location, Options, Storage, azure_account, hadoop_properties,
+    locate,
 };
 
 use crate::args::StorageArgs;
@@ -32,7 +34,7 @@ impl Places {
         let mut flink = Vec::new();
         for path in &args.flink_conf {
             let found = FlinkConf::load(path)?;
-            if found.len() > 1 {
+            if path.is_dir() && found.iter().any(|it| it.origin() != found[0].origin()) {
                 say(format_args!(
                     "warning: {} has both flink-conf.yaml and config.yaml, so both are read",
                     path.display()
@@ -49,6 +51,16 @@ impl Places {
         if let Some(folder) = hadoop_conf_dir(&flink)? {
             options.environment.set_default(HADOOP_CONF_DIR, folder);
         }
+        for conf in &mut flink {
+            // Flink's own folder is on the class path before Hadoop's.
+            let hadoops = options.environment.get(HADOOP_CONF_DIR).map(Path::new);
+            for folder in
+                [conf.folder().map(Path::to_owned), hadoops.map(Path::to_owned)].iter().flatten()
+            {
+                conf.add_hadoop_defaults(hadoop_properties(folder, &options.environment)?);
+            }
+        }
+        options.environment.hadoop = common_hadoop_properties(&flink)?;
         let mut places = Self { flink: flink.into(), mounts: Vec::new(), options };
         places.mounts = args.mounts.iter().map(|it| places.mount(it)).collect::<Result<_, _>>()?;
 
@@ -108,13 +120,11 @@ impl Places {
 
     /// The grace that Flink's configuration calls for, and the file that calls for it. With concurrent
     /// checkpoints a needed file can go unnamed for two timeouts, and a little more.
-    pub(crate) fn least_grace(
-        &self,
-    ) -> Result<(std::time::Duration, Option<&std::path::Path>), Failure> {
+    pub(crate) fn least_grace(&self) -> Result<(Duration, Option<&str>), Failure> {
         let mut least = Default::default();
         for conf in self.flink.iter() {
             let needed = conf.checkpoint_timeout()?.unwrap_or_default().saturating_mul(3);
-            least = (needed, Some(conf.file())).max(least);
+            least = (needed, Some(conf.origin())).max(least);
         }
         Ok(least)
     }
@@ -204,14 +214,45 @@ fn hadoop_conf_dir(flink: &[FlinkConf]) -> Result<Option<&str>, Failure> {
     }
 }
 
+/// One client reaches HDFS for all clusters, so they must agree on where it is and how to log in. Each cluster's default
+/// file system only completes that cluster's own folders, unless all have the same.
+fn common_hadoop_properties(flink: &[FlinkConf]) -> Result<BTreeMap<String, String>, Failure> {
+    let says_where = |name: &str| {
+        ["dfs.namenode.rpc-address", "dfs.ha.namenodes", "fs.viewfs.", "hadoop.security."]
+            .iter()
+            .any(|it| name.starts_with(it))
+    };
+    let mut all = BTreeMap::new();
+    for conf in flink {
+        for (name, value) in
+            conf.hadoop_properties().iter().filter(|(name, _)| !name.starts_with("fs.s3a."))
+        {
+            if name == "fs.defaultFS"
+                && flink.iter().any(|it| it.hadoop_properties().get(name) != Some(value))
+            {
+                continue;
+            }
+            if all.insert(name.clone(), value.clone()).is_some_and(|other| other != *value)
+                && says_where(name)
+            {
+                return Err(Failure::Usage(format!(
+                    "flink.hadoop.{name} has another value in {} than in an earlier file; put the settings of all clusters into one Hadoop configuration",
+                    conf.origin()
+                )));
+            }
+        }
+    }
+    Ok(all)
+}
+
 fn flink_access(conf: &FlinkConf, path: &[u8]) -> Result<Access, Error> {
     Ok(match (Scheme::of(path), path::authority(path)) {
         (Some(Scheme::S3), bucket) => {
-            let S3Settings { endpoint, region, path_style, keys } =
+            let S3Settings { endpoint, region, path_style, keys, session_token } =
                 conf.s3(&bucket).map_err(|it| Error::new(ErrorKind::Usage, it.to_string()))?;
             let (path_style, keys) = (
                 endpoint.as_ref().map(|_| path_style),
-                keys.map(|(id, secret)| Keys { id, secret }),
+                keys.map(|(id, secret)| Keys { id, secret, session_token }),
             );
             Access { endpoint, region, path_style, keys, ..Access::default() }
         }

@@ -38,7 +38,7 @@ impl Roots {
             }
         }
         for conf in flink {
-            let (folders, file) = (conf.state_folders()?, conf.file().display());
+            let (folders, file) = (conf.state_folders()?, conf.origin());
             folders
                 .remarks
                 .iter()

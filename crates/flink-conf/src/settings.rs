@@ -1,9 +1,11 @@
 //! The settings that chkscan needs. In each list of keys, the first that is set wins.
 
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::formats::{self, FILE_NAMES, Values};
+use crate::formats::{self, FILE_NAMES, Pairs};
+use crate::wrappers::{self, Found};
 use crate::{Error, duration};
 
 /// Checkpoints, savepoints, changelogs and HA records.
@@ -23,13 +25,24 @@ const FOLDER_KEYS: [&[&str]; 4] = [
 ];
 const RESTORE_KEYS: [&str; 2] = ["execution.state-recovery.path", "execution.savepoint.path"];
 pub(crate) const TIMEOUT_KEY: &str = "execution.checkpointing.timeout";
-/// Those of the Hadoop and the Presto plugin.
-const S3_PREFIXES: [&str; 4] = ["s3.", "s3a.", "fs.s3a.", "presto.s3."];
+const FORST_KEY: &str = "state.backend.forst.primary-dir";
+/// Flink hands the rest of such a key to Hadoop.
+const HADOOP_PREFIX: &str = "flink.hadoop.";
+/// Those of the Hadoop and the Presto plugin, and then Hadoop's own.
+const S3_PREFIXES: [&str; 5] = ["s3.", "s3a.", "fs.s3a.", "presto.s3.", "flink.hadoop.fs.s3a."];
+/// In place of a file: standard input, and the variable of Flink's container image.
+const STANDARD_INPUT: &str = "-";
+const VARIABLE: &str = "FLINK_PROPERTIES";
 
-/// One file's settings. It has no `Debug`, since they hold secrets.
+/// The settings of one cluster or job. It has no `Debug`, since they hold secrets.
 pub struct FlinkConf {
-    file: PathBuf,
-    values: Values,
+    origin: String,
+    /// The folder of the file, if the settings are all of that file.
+    folder: Option<PathBuf>,
+    /// By their keys in lower case. Empty values are left out.
+    values: HashMap<String, String>,
+    hadoop: BTreeMap<String, String>,
+    restore_paths: Pairs,
 }
 
 /// The folders in which Flink keeps state.
@@ -56,12 +69,28 @@ pub struct S3Settings {
     pub path_style: bool,
     /// The access key and the secret key.
     pub keys: Option<(String, String)>,
+    pub session_token: Option<String>,
 }
 
 impl FlinkConf {
-    /// Reads a file, or those in a configuration folder. Where that has both kinds, which one
-    /// counts depends on the Flink release, so both are returned.
+    /// Reads a file, or those in a configuration folder. Where that has both kinds, which one counts
+    /// depends on the Flink release, so both are returned. `-` is standard input, and
+    /// `FLINK_PROPERTIES` is that variable.
     pub fn load(path: &Path) -> Result<Vec<Self>, Error> {
+        let failed =
+            |problem: &str| Error { origin: path.display().to_string(), problem: problem.into() };
+        if path == Path::new(STANDARD_INPUT) {
+            return Self::in_text(
+                "standard input".into(),
+                Path::new(""),
+                formats::text_of(std::io::stdin()),
+            );
+        }
+        if path == Path::new(VARIABLE) && !path.exists() {
+            let text = std::env::var(VARIABLE)
+                .map_err(|_| failed("that variable is not set, or is not text"))?;
+            return Self::in_text(VARIABLE.into(), path, Ok(text));
+        }
         let mut files = vec![path.to_owned()];
         if path.is_dir() {
             files = FILE_NAMES
@@ -71,20 +100,69 @@ impl FlinkConf {
                 .collect();
         }
         if files.is_empty() {
-            return Err(Error {
-                file: path.into(),
-                problem: "it holds neither config.yaml nor flink-conf.yaml".into(),
-            });
+            return Err(failed("it holds neither config.yaml nor flink-conf.yaml"));
         }
-        let read = |file: PathBuf| match formats::read(&file) {
-            Ok(values) => Ok(Self { file, values }),
-            Err(problem) => Err(Error { file, problem }),
-        };
-        files.into_iter().map(read).collect()
+        let mut all = Vec::new();
+        for file in files {
+            all.extend(Self::in_text(
+                file.display().to_string(),
+                &file,
+                formats::read_text(&file),
+            )?);
+        }
+        Ok(all)
     }
 
-    pub fn file(&self) -> &Path {
-        &self.file
+    fn in_text(
+        origin: String,
+        file: &Path,
+        text: Result<String, String>,
+    ) -> Result<Vec<Self>, Error> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let all = text.and_then(|text| wrappers::find(&name, &text));
+        let conf = |Found { part, pairs, restore_paths }| {
+            let hadoop = pairs.iter().filter_map(|(key, value)| {
+                Some((key.strip_prefix(HADOOP_PREFIX)?.into(), value.clone()))
+            });
+            let hadoop = hadoop.collect();
+            let mut values: HashMap<_, _> =
+                pairs.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect();
+            values.retain(|_, value| !value.is_empty());
+            let folder =
+                file.parent().filter(|_| part.is_none() && file.is_file()).map(|it| it.join("."));
+            let origin = part.map_or(origin.clone(), |part| format!("{origin} ({part})"));
+            Self { origin, folder, values, hadoop, restore_paths }
+        };
+        Ok(all
+            .map_err(|problem| Error { origin: origin.clone(), problem })?
+            .into_iter()
+            .map(conf)
+            .collect())
+    }
+
+    /// The file, and the part of it that these settings are.
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    /// Where a `core-site.xml` would lie beside the file.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    /// What the keys under `flink.hadoop.` add to Hadoop's configuration.
+    pub fn hadoop_properties(&self) -> &BTreeMap<String, String> {
+        &self.hadoop
+    }
+
+    /// Takes the `fs.s3a.` properties of Hadoop's own files, where these settings have none.
+    pub fn add_hadoop_defaults(&mut self, properties: impl IntoIterator<Item = (String, String)>) {
+        for (name, value) in properties
+            .into_iter()
+            .filter(|(name, value)| name.starts_with("fs.s3a.") && !value.is_empty())
+        {
+            self.values.entry(format!("{HADOOP_PREFIX}{}", name.to_lowercase())).or_insert(value);
+        }
     }
 
     pub fn state_folders(&self) -> Result<StateFolders, Error> {
@@ -104,7 +182,16 @@ impl FlinkConf {
             folders.has_checkpoints |= kind == 0;
             folders.all.push(folder);
         }
-        for (key, value) in RESTORE_KEYS.iter().filter_map(|key| Some((key, self.get(key)?))) {
+        let is_folder = |it: &&str| {
+            !["checkpoint-dir", "local-dir"].iter().any(|word| it.eq_ignore_ascii_case(word))
+        };
+        if let Some(folder) = self.get(FORST_KEY).filter(is_folder) {
+            folders.all.push(self.above_entropy(&self.absolute(FORST_KEY, folder)?));
+        }
+        let in_keys = RESTORE_KEYS.iter().filter_map(|&key| Some((key, self.get(key)?)));
+        for (key, value) in
+            in_keys.chain(self.restore_paths.iter().map(|(field, path)| (&**field, &**path)))
+        {
             match self.absolute(key, value) {
                 Ok(path) => folders.possible.push(path.trim_end_matches("_metadata").into()),
                 Err(error) => folders.unclear = Some(error),
@@ -181,6 +268,7 @@ impl FlinkConf {
             endpoint: get(&["endpoint"]).map(with_scheme),
             region: get(&["region", "endpoint.region"]).map(Into::into),
             path_style: is(get(&["path.style.access", "path-style-access"]), "true"),
+            session_token: get(&["session.token", "session-token"]).map(Into::into),
             keys: keys.filter(is_real).map(|(id, secret)| (id.into(), secret.into())),
         })
     }
@@ -200,6 +288,6 @@ impl FlinkConf {
     }
 
     pub(crate) fn error(&self, problem: String) -> Error {
-        Error { file: self.file.clone(), problem }
+        Error { origin: self.origin.clone(), problem }
     }
 }

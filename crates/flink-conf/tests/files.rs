@@ -109,9 +109,9 @@ fn errors_name_the_place_and_never_the_value() {
         ("a: 1\ns3.secret-key: \"hunter2\nb: {", "not valid YAML at line"),
         ("state.checkpoints.dir: s3://${hunter2}/cp", "state.checkpoints.dir holds a placeholder"),
         ("state.checkpoints.dir: hunter2", "neither a URI nor an absolute path"),
-        ("apiVersion: v1\nkind: ConfigMap\ndata: {a: hunter2}", "Kubernetes manifest"),
+        ("apiVersion: v1\nkind: ConfigMap\ndata: {a: hunter2}", "no setting of Flink's"),
         (&"[".repeat(100_000), "not valid YAML"),
-        (&"#".repeat(5 << 20), "larger than the limit"),
+        (&"#".repeat(65 << 20), "larger than the limit"),
     ] {
         let error = folders(text).unwrap_err().to_string();
         assert!(error.contains(words) && !error.contains("hunter2"), "{error}");

@@ -22,6 +22,7 @@ pub use chkscan_location::Location;
 pub use cloud::azure::account_of as azure_account;
 pub use cloud::is_a_reply;
 pub use error::{Error, ErrorKind};
+pub use hdfs::config::hadoop_properties;
 pub use local::Replacement;
 pub use options::{Access, AccessOf, Environment, Keys, Options};
 pub use router::{Storage, locate};

@@ -1,6 +1,6 @@
 //! How to reach storage. Nothing here has `Debug`, since it holds secrets.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -56,6 +56,7 @@ pub struct Access {
 pub struct Keys {
     pub id: String,
     pub secret: String,
+    pub session_token: Option<String>,
 }
 
 impl Access {
@@ -78,18 +79,23 @@ impl Access {
     }
 }
 
-/// Environment variables, less those that hold only white space.
+/// What a process is told from outside.
 #[derive(Clone, Default)]
-pub struct Environment(HashMap<String, String>);
+pub struct Environment {
+    /// Less those that hold only white space.
+    variables: HashMap<String, String>,
+    /// Properties that replace those of Hadoop's files.
+    pub hadoop: BTreeMap<String, String>,
+}
 
 impl Environment {
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.variables.get(name).map(String::as_str)
     }
 
     /// Sets a variable unless it has a value.
     pub fn set_default(&mut self, name: &str, value: &str) {
-        self.0.entry(name.into()).or_insert_with(|| value.into());
+        self.variables.entry(name.into()).or_insert_with(|| value.into());
     }
 
     /// The first of `names` that is set.
@@ -105,7 +111,7 @@ impl Environment {
 
     /// The variables whose names start with `prefix`, by their names in lower case.
     pub(crate) fn starting_with(&self, prefix: &str) -> impl Iterator<Item = (String, &str)> {
-        let matching = self.0.iter().filter(move |(name, _)| name.starts_with(prefix));
+        let matching = self.variables.iter().filter(move |(name, _)| name.starts_with(prefix));
         matching.map(|(name, value)| (name.to_lowercase(), value.as_str()))
     }
 }
@@ -115,6 +121,9 @@ impl<N: Into<String>, V: AsRef<str>> FromIterator<(N, V)> for Environment {
         let trimmed = variables
             .into_iter()
             .map(|(name, value)| (name.into(), value.as_ref().trim().to_owned()));
-        Self(trimmed.filter(|(_, value)| !value.is_empty()).collect())
+        Self {
+            variables: trimmed.filter(|(_, value)| !value.is_empty()).collect(),
+            hadoop: BTreeMap::new(),
+        }
     }
 }

@@ -16,10 +16,17 @@ const MAX_VALUE_LEN: usize = 1 << 20;
 #[derive(Default)]
 pub(super) struct HadoopConfig(BTreeMap<String, String>);
 
+/// The properties of the `core-site.xml` and `hdfs-site.xml` in `folder`.
+pub fn hadoop_properties(
+    folder: &Path,
+    environment: &Environment,
+) -> Result<Vec<(String, String)>, Error> {
+    Ok(HadoopConfig::load_from(Some(folder), environment)?.into_properties().collect())
+}
+
 impl HadoopConfig {
     /// Empty if no folder is set.
     pub(super) fn load(environment: &Environment) -> Result<Self, Error> {
-        let mut raw = Self::default();
         let set_folder = environment.get("HADOOP_CONF_DIR").map(PathBuf::from);
         if let Some(folder) = set_folder.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::other(format!(
@@ -29,11 +36,19 @@ impl HadoopConfig {
         }
         let in_home =
             || environment.get("HADOOP_HOME").map(|home| Path::new(home).join("etc/hadoop"));
-        if let Some(folder) = set_folder.or_else(in_home) {
-            for file in FILES.map(|name| folder.join(name)).iter().filter(|file| file.exists()) {
-                raw.read(file, &mut 0)?;
-            }
+        Self::load_from(set_folder.or_else(in_home).as_deref(), environment)
+    }
+
+    fn load_from(folder: Option<&Path>, environment: &Environment) -> Result<Self, Error> {
+        let mut raw = Self::default();
+        for file in folder
+            .into_iter()
+            .flat_map(|it| FILES.map(|name| it.join(name)))
+            .filter(|file| file.exists())
+        {
+            raw.read(&file, &mut 0)?;
         }
+        raw.0.extend(environment.hadoop.clone());
         let expanded =
             raw.0.iter().map(|(name, value)| (name.clone(), raw.expand(value, environment)));
         Ok(Self(expanded.collect()))

@@ -1,6 +1,6 @@
 //! HDFS, through hdfs-native.
 
-mod config;
+pub(crate) mod config;
 mod names;
 mod remove;
 

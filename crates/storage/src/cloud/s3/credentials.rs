@@ -61,8 +61,11 @@ impl Identity {
 /// As in the AWS CLI, keys in the environment come before `AWS_PROFILE` and after `--profile`.
 fn given_keys(access: &Access, environment: &Environment) -> Result<Option<AwsCredential>, Error> {
     if access.keys.is_some() || access.profile.is_some() {
-        let credential =
-            |Keys { id, secret }| AwsCredential { key_id: id, secret_key: secret, token: None };
+        let credential = |Keys { id, secret, session_token }| AwsCredential {
+            key_id: id,
+            secret_key: secret,
+            token: session_token,
+        };
         return Ok(access.keys.clone().map(credential));
     }
     match (environment.get("AWS_ACCESS_KEY_ID"), environment.get("AWS_SECRET_ACCESS_KEY")) {
