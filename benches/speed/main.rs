@@ -2,6 +2,7 @@
 //! `scripts/bench` fetches the peers and runs this; `docs/performance.md` has the results.
 
 mod apply;
+mod clusters;
 mod commands;
 mod index;
 mod library;
@@ -61,7 +62,7 @@ impl Bench<'_> {
 }
 
 /// `index` adds checkpoints to the tree on disk, so it comes after the others that use it.
-const SUITES: [Suite; 12] = [
+const SUITES: [Suite; 13] = [
     scans::S3,
     scans::DISK,
     scans::HDFS,
@@ -70,6 +71,7 @@ const SUITES: [Suite; 12] = [
     strain::ODD,
     commands::SUITE,
     library::SUITE,
+    clusters::SUITE,
     reports::SUITE,
     retention::SUITE,
     index::SUITE,

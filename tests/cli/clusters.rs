@@ -187,6 +187,8 @@ fn the_checkpoint_that_a_job_was_just_restored_from_is_not_dropped_and_apply_ask
     assert_eq!(place.files(), &idle.without(&[2]) | &[idle.base].into());
     drop(cluster);
     apply(&place, &[]).fails(3, "does not answer");
+    apply(&place, &["--accept-unreadable", &rest["--flink-rest=".len()..]])
+        .prints(1, "drops 1 checkpoint");
 }
 
 #[test]
@@ -202,7 +204,8 @@ fn a_cluster_that_does_not_answer_means_no_list() {
         (Action::Reply(200, "{}".into()), "not what Flink's REST API sends"),
     ] {
         cluster.on_call(move |_, _| action.clone());
-        place.orphans(&[&rest]).fails(3, words);
+        place.orphans(&[&rest]).lists(1, &[]).says(words);
+        place.orphans(&[&rest, "--complete"]).fails(3, words);
     }
     let secret = place.orphans(&["--flink-rest", "http://kim:hunter2@127.0.0.1:1"]);
     assert!(!secret.fails(2, "no user, password").stderr.contains("hunter2"));
@@ -274,4 +277,31 @@ fn a_missing_checkpoint_that_the_job_retains_holds_its_files_under_complete_too(
     jobs[0].latest.as_mut().unwrap().1 = SystemTime::now();
     let (_cluster, rest) = ReportedJob::serve(&jobs);
     assert_eq!(place.reasons(&["--complete", &rest])["maybe-claimed"], 1);
+}
+
+#[test]
+fn a_cluster_that_is_down_proves_nothing_and_makes_a_report_incomplete() {
+    let mut fleet = Fleet::new();
+    let [proven, other] = [(); 2].map(|()| fleet.running());
+    let place = fleet.on_disk();
+    let jobs = ReportedJob::running_in(&fleet.tree, &place.root);
+    let serve = |job: &str| {
+        ReportedJob::serve(&Vec::from_iter(jobs.iter().filter(|it| it.id == job).cloned()))
+    };
+    let ((_up, up), (failing, down)) = (serve(&proven.job), serve(&other.job));
+    // It answers before the scan, and not after it.
+    let mut requests = 0;
+    failing.on_call(move |_, _| {
+        requests += 1;
+        if requests > 3 { Action::Fail(503, "x") } else { Action::Serve }
+    });
+    place
+        .orphans(&[&up, &down, "--index=i"])
+        .lists(1, &[&proven.orphan])
+        .says("does not answer, so it proves nothing");
+    place.run(&["orphans", "--index=i", "--job", &proven.job]).lists(1, &[&proven.orphan]);
+    let report = place.run(&["report", &place.root, &up, &down, "--format=json"]);
+    assert_eq!((report.code, &report.json()["findings"][0]["kind"]), (1, &json!("silent-cluster")));
+    assert!(report.json()["incomplete"][0].as_str().unwrap().contains("HTTP 503"));
+    place.orphans(&[&up, &down, "--complete"]).fails(3, "--complete is refused: the cluster");
 }

@@ -21,6 +21,7 @@ mod ladder;
 mod leftovers;
 mod limits;
 mod lists;
+mod logins;
 mod manual;
 mod place;
 mod plan;

@@ -90,6 +90,7 @@ impl Stage {
             ("s3://flink-reports", Simulator::URI),
             ("https://minio.example.com", self.on_prem.endpoint()),
             ("http://flink-prod:8081", self.cluster.endpoint()),
+            ("https://flink-prod.example.com", self.cluster.endpoint()),
         ];
         let text =
             places.iter().fold(example.to_owned(), |text, (from, to)| text.replace(from, to));
@@ -149,6 +150,7 @@ fn each_configuration_in_the_manual_is_taken() {
         stage.run("rm flink.idx");
         let keys = "[on-prem]\naws_access_key_id = a\naws_secret_access_key = b";
         stage.place.write(".aws/credentials", keys);
+        stage.place.write("prod.token", "a-token\n");
         stage.run("chkscan plan s3://bucket/flink --complete --config example.toml");
     }
 }

@@ -131,7 +131,7 @@ pub(crate) struct ApplyArgs {
     /// Spare the new scan the _metadata files that this index has read; it is not updated
     #[arg(long, value_name = "FILE")]
     pub(crate) index: Option<OsString>,
-    /// Go on although this job cannot be read or has no checkpoint yet, beside those of the plan
+    /// Go on although this job cannot be read or has no checkpoint yet, or this cluster is gone, beside those of the plan
     #[arg(long, value_name = "FOLDER")]
     pub(crate) accept_unreadable: Vec<OsString>,
     #[command(flatten)]

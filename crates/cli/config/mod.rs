@@ -1,6 +1,7 @@
 //! `--config FILE`. Its keys are the long options, so they become arguments and each option is
-//! defined once, in `args/`. Only `tables.rs` reads what no flag can say.
+//! defined once, in `args/`. Only `tables.rs` and `clusters.rs` read what no flag can say.
 
+mod clusters;
 mod tables;
 mod values;
 
@@ -86,9 +87,18 @@ impl Reader<'_> {
         let mut entries = normalized(parse(self.file)?)?;
         let commands: Vec<_> = self.all.get_subcommands().collect();
         let keys = commands.iter().flat_map(|command| keys_of(command));
-        let known: Vec<_> =
-            keys.chain(commands.iter().map(|it| it.get_name())).chain(["roots", "root"]).collect();
+        let known: Vec<_> = keys
+            .chain(commands.iter().map(|it| it.get_name()))
+            .chain(["roots", "root", "cluster"])
+            .collect();
         check_keys(&entries, &known, "")?;
+
+        for cluster in entries.remove("cluster").into_iter().flat_map(items) {
+            let cluster = clusters::ClusterTable::read(cluster, self.file)?;
+            if self.tables.logins.insert(cluster.address.clone(), cluster.login).is_some() {
+                return Err(format!("two [[cluster]] tables are for {}", cluster.address));
+            }
+        }
 
         // As text, `group` is the option of that name.
         if let Some(groups) = entries.remove("group") {

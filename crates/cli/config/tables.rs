@@ -1,8 +1,10 @@
 //! `[[root]]` and `[[group]]`: what no flag can say.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use chkscan_core::{Class, Pattern, Tier};
+use chkscan_engine::Login;
 use chkscan_engine::groups::NamedGroup;
 use chkscan_storage::Access;
 use clap::{Args, FromArgMatches};
@@ -20,6 +22,8 @@ const GROUP_KEYS: [&str; 3] = ["name", "pattern", "labels"];
 pub(crate) struct Tables {
     pub(crate) roots: Vec<RootTable>,
     pub(crate) groups: Vec<GroupTable>,
+    /// By the address of each `[[cluster]]`.
+    pub(crate) logins: BTreeMap<String, Login>,
 }
 
 pub(crate) struct RootTable {

@@ -10,13 +10,16 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use chkscan_core::{Policy, Scheme, layout, path};
 use chkscan_engine::groups::Grouping;
 use chkscan_engine::plan::RetentionRules;
 use chkscan_engine::text::age;
-use chkscan_engine::{Engine, Filter, IndexFile, Meant, Purpose, Request, Scope, Source};
+use chkscan_engine::{
+    Engine, Filter, IndexFile, Login, Meant, Purpose, Request, RestClusters, Scope, Secret, Source,
+};
 
 use crate::args::cleanup::{PlanArgs, TierArgs};
 use crate::args::{FilterArgs, TargetArgs};
@@ -28,6 +31,8 @@ pub(crate) use offers::{storage_flags, typed_target};
 pub(crate) use places::Places;
 pub(crate) use prices::prices;
 use roots::Roots;
+
+const TOKEN_VARIABLE: &str = "FLINK_REST_TOKEN";
 
 pub(crate) struct Options {
     pub(crate) places: Places,
@@ -64,7 +69,7 @@ impl Options {
         let flink = if roots_from_flink { &places.flink[..] } else { &[] };
         let index = args.index.as_deref().map(|given| index_path(given, &places)).transpose()?;
         let has_roots = !args.roots.is_empty() || !tables.roots.is_empty() || !flink.is_empty();
-        let clusters = addresses(&args.flink_rest)?;
+        let clusters = addresses(args.flink_rest.iter().chain(tables.logins.keys()))?;
         let scope = || {
             let roots = Roots::new(
                 &args.roots,
@@ -115,6 +120,7 @@ impl Options {
             ..Request::new(Scope::default())
         };
         let options = Self { places, engine, request, index }
+            .logging_in(tables)
             .keeping(&args.protect, &args.accept_unreadable)?;
         if options.request.policy.grace.min(args.idle) < Duration::from_secs(3600) {
             say(
@@ -124,14 +130,41 @@ impl Options {
         Ok(options)
     }
 
+    /// A cluster with no table of its own gets the token of the environment, if there is one.
+    fn logging_in(mut self, tables: &Tables) -> Self {
+        let has_token = std::env::var_os(TOKEN_VARIABLE).is_some_and(|it| !it.is_empty());
+        let general =
+            Login { token: Some(Secret::Variable(TOKEN_VARIABLE.into())), ..Login::default() };
+        let others = self
+            .clusters()
+            .iter()
+            .filter(|_| has_token)
+            .map(|address| (address.clone(), general.clone()));
+        let logins = others.chain(tables.logins.clone()).collect();
+        self.engine.clusters = Arc::new(RestClusters { logins });
+        self
+    }
+
+    fn clusters(&self) -> &[String] {
+        match &self.request.source {
+            Source::Storage(scope) => &scope.clusters,
+            Source::Index(index) => &index.facts.surroundings.clusters,
+        }
+    }
+
     /// Adds the protected paths, the waivers, and what Flink's configuration says must stay.
     fn keeping(mut self, protect: &[OsString], accepted: &[OsString]) -> Result<Self, Failure> {
         self.request.protect = self.meant(protect)?;
-        let (coverage, roots) = (self.coverage(), self.roots());
+        let (coverage, roots, clusters) = (self.coverage(), self.roots(), self.clusters().to_vec());
         let (places, Request { policy, restore_points, .. }) = (&self.places, &mut self.request);
         for given in accepted {
+            let cluster = given
+                .to_str()
+                .and_then(|it| chkscan_flink_rest::address(it).ok())
+                .filter(|it| clusters.contains(it));
             let words = match path::display(given.as_bytes()).to_lowercase() {
                 id if layout::is_job_id(id.as_bytes()) => vec![id.into()],
+                _ if let Some(address) = cluster => vec![path::into_folder(address.into())],
                 _ => roots.folders_meant(given, places)?,
             };
             words.into_iter().for_each(|word| policy.waivers.accept(word, &coverage));

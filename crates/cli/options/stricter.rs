@@ -68,14 +68,17 @@ impl Options {
             .roots
             .extend(further.0.into_iter().filter(|it| planned.root_of(&it.folder).is_none()));
 
-        scope.clusters = addresses(scope.clusters.iter().chain(&today.flink_rest))?;
+        scope.clusters =
+            addresses(scope.clusters.iter().chain(&today.flink_rest).chain(tables.logins.keys()))?;
         let index = args.index.as_deref().map(|given| index_path(given, &places)).transpose()?;
         scope.index = index.clone().map(|path| IndexFile { path, may_replace: false });
         request.source = Source::Storage(scope);
         let narrowed = filter(&today.filter, tables);
         request.filter =
             Filter { states: in_both(&request.filter.states, &narrowed.states), ..narrowed };
-        Self { places, engine, request, index }.keeping(&today.protect, &args.accept_unreadable)
+        Self { places, engine, request, index }
+            .logging_in(tables)
+            .keeping(&today.protect, &args.accept_unreadable)
     }
 }
 

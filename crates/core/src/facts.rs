@@ -267,6 +267,18 @@ pub struct Problem {
     pub trouble: Trouble,
 }
 
+impl Problem {
+    /// For a cluster that did not answer. Its address stands in place of a folder.
+    pub fn with_cluster(address: &str, cause: String) -> Self {
+        Self { path: path::into_folder(address.into()), trouble: Trouble::Unreachable(cause) }
+    }
+
+    /// Whether it is such a one.
+    pub fn is_with_cluster(&self) -> bool {
+        self.path.starts_with(b"http://") || self.path.starts_with(b"https://")
+    }
+}
+
 /// The kinds of [`Problem`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trouble {

@@ -1,28 +1,36 @@
 //! From what the clusters answer to facts.
 
-use chkscan_core::{ClusterJob, Run, Time};
-use chkscan_flink_rest::{Error, Job, Statistics};
+use std::collections::BTreeMap;
+
+use chkscan_core::{ClusterJob, Problem, Run, Time};
+use chkscan_flink_rest::{Answer, Error, Job, Login, Statistics};
 use chkscan_storage::Store;
 
 /// The way to ask Flink clusters for their jobs.
 pub trait Clusters: Send + Sync {
-    /// The jobs of all the clusters at these addresses.
-    fn jobs(&self, addresses: &[String]) -> Result<Vec<Job>, Error>;
+    /// One answer for each of these addresses.
+    fn jobs(&self, addresses: &[String]) -> Result<Vec<Answer>, Error>;
 }
 
 /// Asks through Flink's REST API.
-pub struct RestClusters;
+#[derive(Default)]
+pub struct RestClusters {
+    /// By address, for the clusters that ask for credentials.
+    pub logins: BTreeMap<String, Login>,
+}
 
 impl Clusters for RestClusters {
-    fn jobs(&self, addresses: &[String]) -> Result<Vec<Job>, Error> {
-        chkscan_flink_rest::jobs(addresses, ClusterJob::is_alive_in)
+    fn jobs(&self, addresses: &[String]) -> Result<Vec<Answer>, Error> {
+        chkscan_flink_rest::jobs(addresses, &self.logins, ClusterJob::is_alive_in)
     }
 }
 
+/// The jobs of the clusters that answer. Each other cluster moves from `addresses` to `problems`.
 pub(crate) fn ask(
     clusters: &dyn Clusters,
-    addresses: &[String],
+    addresses: &mut Vec<String>,
     storage: &dyn Store,
+    problems: &mut Vec<Problem>,
 ) -> Result<Vec<ClusterJob>, Error> {
     // A place that chkscan cannot reach is known only by its scheme, since the rest may hold a key.
     let folder = |path: String| {
@@ -38,7 +46,17 @@ pub(crate) fn ask(
         let Job { id, name, state, .. } = job;
         ClusterJob { id, name, state, latest, restored, run, is_outdated: false }
     };
-    Ok(clusters.jobs(addresses)?.into_iter().map(job).collect())
+    let (answers, mut jobs) = (clusters.jobs(addresses)?, Vec::new());
+    for (address, answer) in std::mem::take(addresses).into_iter().zip(answers) {
+        match answer {
+            Ok(own) => {
+                jobs.extend(own.into_iter().map(job));
+                addresses.push(address);
+            }
+            Err(cause) => problems.push(Problem::with_cluster(&address, cause)),
+        }
+    }
+    Ok(jobs)
 }
 
 fn run_of(job: &Job) -> Option<Run> {

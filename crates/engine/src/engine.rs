@@ -69,7 +69,7 @@ impl Default for Engine {
 impl Engine {
     /// Clusters are asked through their REST API.
     pub fn new(storage: Arc<dyn Store>) -> Self {
-        Self { storage, clusters: Arc::new(RestClusters), progress: Arc::default() }
+        Self { storage, clusters: Arc::new(RestClusters::default()), progress: Arc::default() }
     }
 
     /// The folders that a path or URI stands for, whether or not they exist.
@@ -160,7 +160,9 @@ impl Engine {
         let (storage, coverage) = (&self.storage, scope.coverage(policy.complete));
         let writes_index = scope.index.is_some() && purpose != Purpose::Apply;
         let requests_before = self.requests(&coverage);
-        let reported = clusters::ask(&*self.clusters, &scope.clusters, &**storage)?;
+        let (mut answering, mut silent) = (scope.clusters.clone(), Vec::new());
+        let mut ask = || clusters::ask(&*self.clusters, &mut answering, &**storage, &mut silent);
+        let reported = ask()?;
         let options = ScanOptions {
             coverage,
             clock_leads: scope.clock_leads.clone(),
@@ -181,11 +183,12 @@ impl Engine {
                 facts.coverage.tops().into_iter().filter_map(describe).collect();
         }
         if !scope.clusters.is_empty() {
-            let now = clusters::ask(&*self.clusters, &scope.clusters, &**storage)?;
-            let mut jobs = chkscan_core::combine_answers(reported, now);
+            let mut jobs = chkscan_core::combine_answers(reported, ask()?);
             let folders =
                 jobs.iter_mut().flat_map(|it| [&mut it.latest, &mut it.restored]).flatten();
             folders.for_each(|folder| *folder = policy.mounted(folder));
+            facts.problems.extend(silent);
+            facts.problems.sort_unstable();
             scan::pin(storage.clone(), &mut facts, jobs);
             facts.surroundings.clusters = scope.clusters.clone();
         }

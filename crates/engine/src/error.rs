@@ -13,7 +13,7 @@ pub enum Error {
     /// Storage failed, or a location is not one.
     #[error(transparent)]
     Storage(#[from] chkscan_storage::Error),
-    /// A cluster did not answer.
+    /// A cluster's credentials cannot be read.
     #[error(transparent)]
     Cluster(#[from] chkscan_flink_rest::Error),
     /// The scan shows that `--complete` is false, or cannot tell.
@@ -129,6 +129,13 @@ fn explain(refusal: &Refusal) -> (String, Vec<String>) {
                 ],
             )
         }
+        Refusal::Unread(doubts) if let Some(silent) = doubts.iter().find(|it| it.is_cluster) => (
+            format!(": the cluster {} does not answer: {}", shown(&silent.path), silent.cause),
+            vec![format!(
+                "If that cluster is gone for good, add: --accept-unreadable {}",
+                shell_word(&silent.path)
+            )],
+        ),
         Refusal::Unread(doubts) => {
             // A root would be accepted as empty, so a job that is one goes by what went unread.
             let names = std::collections::BTreeSet::from_iter(

@@ -29,6 +29,7 @@ pub mod text;
 mod trash;
 mod warning;
 
+pub use chkscan_flink_rest::{Login, Secret};
 pub use chkscan_index::{History, Index};
 pub use clusters::{Clusters, RestClusters};
 pub use engine::{Engine, Survey};

@@ -146,9 +146,9 @@ impl Selection {
         own.fold(self.files(), |all, it| all | &it.files)
     }
 
-    /// Why selected jobs are unsure.
+    /// Why selected jobs are unsure, and which clusters did not answer.
     pub fn doubts(&self) -> impl Iterator<Item = &Doubt> {
-        self.judgement.doubts().iter().filter(|doubt| self.includes(doubt.job))
+        self.judgement.doubts().iter().filter(|doubt| doubt.is_cluster || self.includes(doubt.job))
     }
 
     /// Of the selected files.

@@ -22,7 +22,7 @@ pub enum Warning {
     /// These jobs have recent files and no checkpoint. Such a job is mostly just starting, but
     /// Flink also runs on after its `_metadata` was removed.
     JobsWithoutCheckpoint(Vec<Vec<u8>>),
-    /// A selected job was not read in full, so its files are kept.
+    /// A selected job was not read in full, so its files are kept; or a cluster did not answer.
     Unsure(Doubt),
     /// This value of `--app-by` puts no job into an application.
     NothingDeclared(String),
@@ -69,6 +69,7 @@ impl fmt::Display for Warning {
                 count(jobs.len(), "job"),
                 first(jobs),
             ),
+            Self::Unsure(doubt) if doubt.is_cluster => format!("the cluster {} does not answer, so it proves nothing: {}", shown(&doubt.path), doubt.cause),
             Self::Unsure(doubt) => {
                 let part = match shown(&doubt.path[doubt.folder.len()..]) {
                     part if part.is_empty() => part,

@@ -25,12 +25,17 @@ impl ReportInputs<'_> {
         let judgement = &self.selection.judgement;
         let mut all = self.broken();
         all.extend(self.without_restore_point());
-        all.extend(self.selection.doubts().map(|it| {
-            finding(
+        all.extend(self.selection.doubts().map(|it| match it.is_cluster {
+            true => finding(
+                FindingKind::SilentCluster,
+                &it.path,
+                format!("It does not answer, so it proves nothing: {}.", it.cause),
+            ),
+            false => finding(
                 FindingKind::UnsureJob,
                 &it.path,
                 format!("Its job's files are kept: {}.", it.cause),
-            )
+            ),
         }));
         for (row, job) in rows.iter().zip(jobs) {
             all.extend(

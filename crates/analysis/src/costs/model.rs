@@ -162,6 +162,7 @@ pub enum FindingKind {
     BrokenCheckpoint,
     NoRestorePoint,
     UnsureJob,
+    SilentCluster,
     StalledJob,
     CrowdedFolder,
     GrowingState,
@@ -179,10 +180,11 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    pub const ALL: [(Self, &'static str, &'static str); 17] = [
+    pub const ALL: [(Self, &'static str, &'static str); 18] = [
         (Self::BrokenCheckpoint, "broken-checkpoint", "Broken checkpoints"),
         (Self::NoRestorePoint, "no-restore-point", "Applications with nothing to restore from"),
         (Self::UnsureJob, "unsure-job", "Jobs that were not read in full"),
+        (Self::SilentCluster, "silent-cluster", "Clusters that do not answer"),
         (Self::StalledJob, "stalled-job", "Jobs that write but complete no checkpoint"),
         (Self::CrowdedFolder, "crowded-folder", "Folders near HDFS's limit"),
         (Self::GrowingState, "growing-state", "State that only grows"),

@@ -15,6 +15,8 @@ pub struct Doubt {
     pub folder: Vec<u8>,
     /// Whether `folder` is one of the roots.
     pub is_root: bool,
+    /// Whether `folder` and `path` are the address of a cluster that did not answer.
+    pub is_cluster: bool,
     /// What was not read: `folder`, or something in it.
     pub path: Vec<u8>,
     /// In words.
@@ -32,6 +34,7 @@ pub(super) fn collect(facts: &Facts, jobs: &mut Jobs) -> Vec<Doubt> {
         job: Some(id),
         folder: job.folder.clone(),
         is_root: facts.coverage.roots().contains(&job.folder),
+        is_cluster: false,
         path: job.folder.clone(),
         cause: "the roots and excludes cover only a part of this job's folder".into(),
         hides_references: false,
@@ -41,6 +44,7 @@ pub(super) fn collect(facts: &Facts, jobs: &mut Jobs) -> Vec<Doubt> {
             job: Some(id),
             folder: job.folder.clone(),
             is_root: facts.coverage.roots().contains(&job.folder),
+            is_cluster: false,
             path: facts.tree.path_of(job.misdated?),
             cause:
                 "it is dated in the future; check this machine's clock, or correct the file's time"
@@ -84,6 +88,7 @@ fn from_problem(problem: &Problem, facts: &Facts, jobs: &Jobs) -> Option<Doubt> 
     Some(Doubt {
         job,
         is_root: facts.coverage.roots().contains(&folder),
+        is_cluster: problem.is_with_cluster(),
         folder,
         path: problem.path.clone(),
         cause,

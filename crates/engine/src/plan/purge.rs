@@ -41,7 +41,7 @@ impl Survey {
         let for_all = if !limits.purges {
             Some("--complete is withdrawn")
         } else if judgement.doubts().iter().any(|it| policy.waivers.is_stopped_by(it)) {
-            Some("a checkpoint went unread")
+            Some("a checkpoint went unread, or a cluster did not answer")
         } else if facts
             .trash
             .wanted

@@ -1,19 +1,19 @@
 //! The model's clusters, answering as Flink's REST API does.
 
 use chkscan_engine::Clusters;
-use chkscan_flink_rest::{Counts, Error, Job, Latest, Snapshot, Statistics};
+use chkscan_flink_rest::{Answer, Counts, Error, Job, Latest, Snapshot, Statistics};
 use chkscan_testkit::model::{Attempt, JobReport};
 
 use crate::store::SimulatedStore;
 
 /// A cluster's address is its number.
 impl Clusters for SimulatedStore {
-    fn jobs(&self, addresses: &[String]) -> Result<Vec<Job>, Error> {
+    fn jobs(&self, addresses: &[String]) -> Result<Vec<Answer>, Error> {
         let (mut stage, mut jobs) = (self.stage(), Vec::new());
         for address in addresses {
             let reports = Vec::from_iter(stage.fleet.jobs_of_cluster(address.parse().unwrap()));
             stage.fleet.note(|| format!("chkscan asks cluster {address}: {reports:?}"));
-            jobs.extend(reports.into_iter().map(job));
+            jobs.push(Ok(reports.into_iter().map(job).collect()));
             // So the answer is no longer true when chkscan reads it.
             stage.interlude();
         }
