@@ -185,10 +185,21 @@ fn the_checkpoint_that_a_job_was_just_restored_from_is_not_dropped_and_apply_ask
     });
     apply(&place, &[]).prints(0, "drops 3 checkpoints");
     assert_eq!(place.files(), &idle.without(&[2]) | &[idle.base].into());
+
+    // Only a cluster that may be gone can be waived, and only in `apply`.
+    let waiver = ["--accept-unreadable", &rest["--flink-rest=".len()..]];
+    apply(&place, &waiver).says("answers, so its jobs count");
+    place.orphans(&[&rest, waiver[0], waiver[1]]).fails(2, "takes a URL only in apply");
+    for (status, part) in [(401, "overview"), (500, "checkpoints")] {
+        cluster.on_call(move |call, _| match call {
+            Call::Get { key } if key.ends_with(part) => Action::Fail(status, "x"),
+            _ => Action::Serve,
+        });
+        apply(&place, &waiver).fails(3, &format!("HTTP {status}"));
+    }
     drop(cluster);
     apply(&place, &[]).fails(3, "does not answer");
-    apply(&place, &["--accept-unreadable", &rest["--flink-rest=".len()..]])
-        .prints(1, "drops 1 checkpoint");
+    apply(&place, &waiver).prints(0, "drops 1 checkpoint");
 }
 
 #[test]
@@ -297,9 +308,13 @@ fn a_cluster_that_is_down_proves_nothing_and_makes_a_report_incomplete() {
     });
     place
         .orphans(&[&up, &down, "--index=i"])
-        .lists(1, &[&proven.orphan])
-        .says("does not answer, so it proves nothing");
-    place.run(&["orphans", "--index=i", "--job", &proven.job]).lists(1, &[&proven.orphan]);
+        .lists(1, &[])
+        .says("does not answer, so no cluster's word is a proof");
+    place.run(&["orphans", "--index=i", "--job", &proven.job]).lists(1, &[]);
+    place.orphans(&[&up]).lists(0, &[&proven.orphan]);
+    for command in [&["verify"][..], &["verify", "--latest"]] {
+        assert_eq!(place.run(&[command, &["--index=i", "--job", &proven.job]].concat()).code, 1);
+    }
     let report = place.run(&["report", &place.root, &up, &down, "--format=json"]);
     assert_eq!((report.code, &report.json()["findings"][0]["kind"]), (1, &json!("silent-cluster")));
     assert!(report.json()["incomplete"][0].as_str().unwrap().contains("HTTP 503"));

@@ -158,7 +158,8 @@ fn a_mistake_in_a_table_is_named_and_no_secret_is() {
         ("token = 'hunter2'", 2, "must say where its value is"),
         ("password.env = 'SECRET'", 2, "must be set together"),
         ("token.env = 'SECRET'\nuser = 'kim'\npassword.env = 'SECRET'", 2, "only one of"),
-        ("token.env = 'UNSET'", 3, "the variable UNSET is not set"),
+        ("token.env = 'hunter2'", 3, "a variable that its `env` names is not set"),
+        ("headers = { 'X-Key: hunter2' = { env = 'SECRET' } }", 3, "not the name of a header"),
         ("token.file = 'lines'", 3, "must hold one line"),
         ("ca.env = 'SECRET'", 3, "must hold certificates in PEM"),
         (

@@ -89,9 +89,13 @@ fn the_index_can_live_in_the_bucket() {
     check_index_kept_in(on_minio);
 }
 
+/// Asked with no prefix, MinIO lists the unfinished uploads of all its buckets.
+static UPLOADS: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
 #[test]
 #[ignore = "needs `scripts/test-services s3`"]
 fn versions_uploads_and_lifecycle_rules_are_found() {
+    let _alone = UPLOADS.lock();
     let mut fleet = Fleet::new();
     let running = fleet.running();
     let place = on_minio(&fleet.tree);
@@ -142,6 +146,7 @@ fn versions_uploads_and_lifecycle_rules_are_found() {
 #[test]
 #[ignore = "needs `scripts/test-services s3`"]
 fn the_uploads_and_markers_of_dead_jobs_are_removed() {
+    let _alone = UPLOADS.lock();
     let mut fleet = Fleet::new();
     let (dead, _) = fleet.abandoned();
     let [alive, emptied] = [(); 2].map(|()| fleet.ids.job());
@@ -159,7 +164,9 @@ fn the_uploads_and_markers_of_dead_jobs_are_removed() {
         format!("{alive}/shared/{}", fleet.ids.uuid()),
         "sink/part-0-1".into(),
     ];
-    keys.iter().for_each(|key| _ = aws(&["create-multipart-upload", "--key", key]));
+    let begin =
+        |key: &String| aws(&["create-multipart-upload", "--key", key, "--query", "UploadId"]);
+    let ids = keys.each_ref().map(begin);
     let (_cluster, rest) =
         chkscan_testkit::ReportedJob::serve(&[chkscan_testkit::ReportedJob::new(
             &alive, "RUNNING",
@@ -176,7 +183,10 @@ fn the_uploads_and_markers_of_dead_jobs_are_removed() {
         .prints(0, "1 empty folder")
         .prints(0, "uploads of 1 file");
     let left = aws(&["list-multipart-uploads", "--query", "Uploads[].Key"]);
-    assert_eq!(keys.map(|key| left.contains(&key)), [false, true, true]);
+    assert_eq!(keys.each_ref().map(|key| left.contains(key)), [false, true, true]);
+    for (key, id) in keys.iter().zip(&ids).skip(1) {
+        aws(&["abort-multipart-upload", "--key", key, "--upload-id", id.trim()]);
+    }
     assert!(!aws(&["list-objects-v2"]).contains(&emptied));
 }
 

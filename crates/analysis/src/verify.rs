@@ -91,7 +91,8 @@ impl<'a> Verification<'a> {
         let problems = facts.problems.iter().map(|it| (it, judgement.job_around(&it.path)));
         let unreadable = problems
             .filter(|&(problem, job)| {
-                selection.includes(job) && !is_being_written(judgement, problem, job)
+                problem.is_with_cluster()
+                    || selection.includes(job) && !is_being_written(judgement, problem, job)
             })
             .map(|(problem, _)| (&problem.path[..], problem.trouble.cause()));
         Self { judgement, checkpoints, unreadable: unreadable.collect() }

@@ -43,8 +43,7 @@ pub(crate) struct TargetArgs {
     /// Delete nothing here, and keep the checkpoints in it whole
     #[arg(long, value_name = "PATH", help_heading = "Rules")]
     pub(crate) protect: Vec<OsString>,
-    /// Let --complete go on although this job cannot be read or is starting, or this cluster does not
-    /// answer; the job's own files are kept
+    /// Let --complete go on although this job cannot be read or is starting; its own files are kept
     #[arg(long, value_name = "FOLDER", help_heading = "Rules")]
     pub(crate) accept_unreadable: Vec<OsString>,
     /// Ask this Flink cluster which jobs are running, which proves what they have left behind. A

@@ -49,7 +49,7 @@ impl ClusterTable {
             }
         };
         let headers =
-            headers.iter().map(|(name, value)| Ok((name.clone(), secret(name, value, file)?)));
+            headers.iter().map(|(name, value)| Ok((name.clone(), secret("headers", value, file)?)));
         let headers: Vec<_> = headers.collect::<Result<_, String>>()?;
         let login = Login {
             token: optional("token")?,

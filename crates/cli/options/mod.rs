@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use chkscan_core::{Policy, Scheme, layout, path};
+use chkscan_core::{GoneCluster, Policy, Scheme, layout, path};
 use chkscan_engine::groups::Grouping;
 use chkscan_engine::plan::RetentionRules;
 use chkscan_engine::text::age;
@@ -156,15 +156,26 @@ impl Options {
     fn keeping(mut self, protect: &[OsString], accepted: &[OsString]) -> Result<Self, Failure> {
         self.request.protect = self.meant(protect)?;
         let (coverage, roots, clusters) = (self.coverage(), self.roots(), self.clusters().to_vec());
-        let (places, Request { policy, restore_points, .. }) = (&self.places, &mut self.request);
+        let (places, Request { policy, restore_points, purpose, .. }) =
+            (&self.places, &mut self.request);
         for given in accepted {
-            let cluster = given
-                .to_str()
-                .and_then(|it| chkscan_flink_rest::address(it).ok())
-                .filter(|it| clusters.contains(it));
+            let text = given.to_string_lossy();
+            let address =
+                chkscan_flink_rest::address(&text).ok().filter(|it| clusters.contains(it));
+            if let Some(address) = address.filter(|_| *purpose == Purpose::Apply) {
+                policy.waivers.gone_clusters.push(GoneCluster(address));
+                continue;
+            }
+            if text
+                .split_once("://")
+                .is_some_and(|it| ["http", "https"].contains(&&*it.0.to_lowercase()))
+            {
+                return Err(Failure::Usage(
+                    "--accept-unreadable takes a URL only in apply, for one of the plan's clusters; elsewhere, stop naming a cluster that no longer exists".into(),
+                ));
+            }
             let words = match path::display(given.as_bytes()).to_lowercase() {
                 id if layout::is_job_id(id.as_bytes()) => vec![id.into()],
-                _ if let Some(address) = cluster => vec![path::into_folder(address.into())],
                 _ => roots.folders_meant(given, places)?,
             };
             words.into_iter().for_each(|word| policy.waivers.accept(word, &coverage));

@@ -267,6 +267,14 @@ pub struct Problem {
     pub trouble: Trouble,
 }
 
+impl Facts {
+    /// Whether a cluster that was asked did not answer.
+    pub fn has_silent_cluster(&self) -> bool {
+        let first = self.problems.partition_point(|it| &it.path[..] < b"http");
+        self.problems.get(first).is_some_and(Problem::is_with_cluster)
+    }
+}
+
 impl Problem {
     /// For a cluster that did not answer. Its address stands in place of a folder.
     pub fn with_cluster(address: &str, cause: String) -> Self {

@@ -47,10 +47,10 @@ pub use references::{
     Carrier, Linker, Move, NameSet, NameTable, Recheck, RecordedFolder, Reference, References,
 };
 pub use safety::{
-    AppBy, Application, Applications, Doubt, DropRule, Dropped, Drops, EmptyRoot, HaFolder,
-    Judgement, Leftover, LeftoverKind, Mixup, NoProof, Obstacle, Origin, OutsideJob, PlanHistory,
-    Policy, Refusal, Retention, Rules, StartingJob, StartingJobs, Tier, UnreadJob, Waivers,
-    combine_answers, forecast, judge,
+    AppBy, Application, Applications, Doubt, DropRule, Dropped, Drops, EmptyRoot, GoneCluster,
+    HaFolder, Judgement, Leftover, LeftoverKind, Mixup, NoProof, Obstacle, Origin, OutsideJob,
+    PlanHistory, Policy, Refusal, Retention, Rules, StartingJob, StartingJobs, Tier, UnreadJob,
+    Waivers, combine_answers, forecast, judge,
 };
 pub use tally::{Tally, Totals};
 pub use time::Time;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chkscan_core::{ClusterJob, Problem, Run, Time};
+use chkscan_core::{ClusterJob, GoneCluster, Problem, Run, Time};
 use chkscan_flink_rest::{Answer, Error, Job, Login, Statistics};
 use chkscan_storage::Store;
 
@@ -25,10 +25,12 @@ impl Clusters for RestClusters {
     }
 }
 
-/// The jobs of the clusters that answer. Each other cluster moves from `addresses` to `problems`.
+/// The jobs of the clusters that answer. Each other cluster leaves `addresses`, and becomes one of the
+/// `problems` unless it is among those that are `gone`.
 pub(crate) fn ask(
     clusters: &dyn Clusters,
     addresses: &mut Vec<String>,
+    gone: &[GoneCluster],
     storage: &dyn Store,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<ClusterJob>, Error> {
@@ -53,7 +55,8 @@ pub(crate) fn ask(
                 jobs.extend(own.into_iter().map(job));
                 addresses.push(address);
             }
-            Err(cause) => problems.push(Problem::with_cluster(&address, cause)),
+            Err(silence) if silence.may_be_gone && gone.iter().any(|it| it.0 == address) => {}
+            Err(silence) => problems.push(Problem::with_cluster(&address, silence.cause)),
         }
     }
     Ok(jobs)

@@ -161,8 +161,9 @@ impl Engine {
         let writes_index = scope.index.is_some() && purpose != Purpose::Apply;
         let requests_before = self.requests(&coverage);
         let (mut answering, mut silent) = (scope.clusters.clone(), Vec::new());
-        let mut ask = || clusters::ask(&*self.clusters, &mut answering, &**storage, &mut silent);
-        let reported = ask()?;
+        let mut ask =
+            |gone| clusters::ask(&*self.clusters, &mut answering, gone, &**storage, &mut silent);
+        let reported = ask(&policy.waivers.gone_clusters)?;
         let options = ScanOptions {
             coverage,
             clock_leads: scope.clock_leads.clone(),
@@ -183,7 +184,10 @@ impl Engine {
                 facts.coverage.tops().into_iter().filter_map(describe).collect();
         }
         if !scope.clusters.is_empty() {
-            let mut jobs = chkscan_core::combine_answers(reported, ask()?);
+            let mut jobs = chkscan_core::combine_answers(reported, ask(&[])?);
+            let answered =
+                policy.waivers.gone_clusters.iter().filter(|it| answering.contains(&it.0));
+            warnings.extend(answered.map(|it| Warning::ClusterNotGone(it.0.clone())));
             let folders =
                 jobs.iter_mut().flat_map(|it| [&mut it.latest, &mut it.restored]).flatten();
             folders.for_each(|folder| *folder = policy.mounted(folder));

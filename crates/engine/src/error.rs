@@ -131,10 +131,13 @@ fn explain(refusal: &Refusal) -> (String, Vec<String>) {
         }
         Refusal::Unread(doubts) if let Some(silent) = doubts.iter().find(|it| it.is_cluster) => (
             format!(": the cluster {} does not answer: {}", shown(&silent.path), silent.cause),
-            vec![format!(
-                "If that cluster is gone for good, add: --accept-unreadable {}",
-                shell_word(&silent.path)
-            )],
+            vec![
+                "Run this again once the cluster answers.".into(),
+                format!(
+                    "If the cluster no longer exists, stop naming it. To apply a plan that names it, add: --accept-unreadable {}",
+                    shell_word(&silent.path)
+                ),
+            ],
         ),
         Refusal::Unread(doubts) => {
             // A root would be accepted as empty, so a job that is one goes by what went unread.

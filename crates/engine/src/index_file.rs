@@ -116,6 +116,7 @@ impl<'a> Earlier<'a> {
                 shown(root),
                 shell_word(root)
             )),
+            None if facts.has_silent_cluster() => Some("a cluster did not answer".into()),
             None => census.is_partial.then(|| "some jobs are unsure".to_owned()),
         };
         let census = Census { is_partial: shortfall.is_some(), ..census };

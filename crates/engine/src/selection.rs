@@ -190,7 +190,9 @@ impl Selection {
             Some(_) => "scan all the folders with checkpoints or savepoints, with --complete",
             None => "add --complete if no checkpoint or savepoint lies outside the scan",
         };
-        let by_cluster = if lacks(NoProof::NotReported) {
+        let by_cluster = if lacks(NoProof::SilentCluster) {
+            return "To prove them, run this again once every cluster answers.".into();
+        } else if lacks(NoProof::NotReported) {
             "name their clusters with --flink-rest"
         } else if lacks(NoProof::NotRunningHere) {
             "run this again once their clusters report them as RUNNING, with a checkpoint in these folders"

@@ -24,6 +24,8 @@ pub enum Warning {
     JobsWithoutCheckpoint(Vec<Vec<u8>>),
     /// A selected job was not read in full, so its files are kept; or a cluster did not answer.
     Unsure(Doubt),
+    /// The cluster at this address was said to be gone, and answers.
+    ClusterNotGone(String),
     /// This value of `--app-by` puts no job into an application.
     NothingDeclared(String),
     /// This pattern of `--group-by` matches no job.
@@ -69,7 +71,8 @@ impl fmt::Display for Warning {
                 count(jobs.len(), "job"),
                 first(jobs),
             ),
-            Self::Unsure(doubt) if doubt.is_cluster => format!("the cluster {} does not answer, so it proves nothing: {}", shown(&doubt.path), doubt.cause),
+            Self::Unsure(doubt) if doubt.is_cluster => format!("the cluster {} does not answer, so no cluster's word is a proof: {}", shown(&doubt.path), doubt.cause),
+            Self::ClusterNotGone(address) => format!("the cluster {address} answers, so its jobs count in spite of --accept-unreadable"),
             Self::Unsure(doubt) => {
                 let part = match shown(&doubt.path[doubt.folder.len()..]) {
                     part if part.is_empty() => part,

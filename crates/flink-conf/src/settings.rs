@@ -28,6 +28,13 @@ pub(crate) const TIMEOUT_KEY: &str = "execution.checkpointing.timeout";
 const FORST_KEY: &str = "state.backend.forst.primary-dir";
 /// Flink hands the rest of such a key to Hadoop.
 const HADOOP_PREFIX: &str = "flink.hadoop.";
+
+/// Flink has older names for the keys of its folders.
+pub(crate) fn is_same_setting(one: &str, other: &str) -> bool {
+    let is_among = |key: &str, names: &[&str]| names.iter().any(|it| it.eq_ignore_ascii_case(key));
+    let mut settings = FOLDER_KEYS.into_iter().chain([&RESTORE_KEYS[..]]);
+    one.eq_ignore_ascii_case(other) || settings.any(|it| is_among(one, it) && is_among(other, it))
+}
 /// Those of the Hadoop and the Presto plugin, and then Hadoop's own.
 const S3_PREFIXES: [&str; 5] = ["s3.", "s3a.", "fs.s3a.", "presto.s3.", "flink.hadoop.fs.s3a."];
 /// In place of a file: standard input, and the variable of Flink's container image.

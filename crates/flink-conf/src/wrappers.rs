@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::formats::{FILE_NAMES, Pairs, flatten, is_legacy_name, legacy, yaml};
 use crate::keys::{is_about_state, is_flinks, is_read};
+use crate::settings::is_same_setting;
 
 const VARIABLE: &str = "FLINK_PROPERTIES";
 /// Where the Flink operator's resources say what their jobs restore from.
@@ -15,6 +16,8 @@ const RESTORE_FIELDS: [&str; 3] = [
     "/status/jobStatus/upgradeSavepointPath",
     "/status/jobStatus/savepointInfo/lastSavepoint/location",
 ];
+const POD_TEMPLATES: [&str; 3] =
+    ["/spec/podTemplate", "/spec/jobManager/podTemplate", "/spec/taskManager/podTemplate"];
 
 /// The settings of one cluster or job.
 #[derive(Clone, Default)]
@@ -39,9 +42,9 @@ impl Found {
     fn agrees_with(&self, other: &Self) -> bool {
         let telling =
             self.pairs.iter().filter(|(key, _)| is_read(key) || key == "jobmanager.rpc.address");
-        telling
-            .into_iter()
-            .all(|(key, value)| other.pairs.iter().all(|it| it.0 != *key || it.1 == *value))
+        telling.into_iter().all(|(key, value)| {
+            other.pairs.iter().all(|it| !is_same_setting(&it.0, key) || it.1 == *value)
+        })
     }
 }
 
@@ -50,7 +53,7 @@ pub(crate) fn find(name: &str, text: &str) -> Result<Vec<Found>, String> {
     let lines = (is_legacy_name(name) || name == VARIABLE).then(|| Found::of(legacy(text)));
     let all = match lines.filter(|it| !it.has(|key| key == "apiVersion")) {
         Some(whole) => vec![whole],
-        None => in_documents(&yaml(text)?),
+        None => in_documents(&yaml(text)?)?,
     };
     // A block that says nothing of state counts only if no other does.
     let has_any = all.iter().any(|it| it.has(is_read));
@@ -66,7 +69,7 @@ pub(crate) fn find(name: &str, text: &str) -> Result<Vec<Found>, String> {
     Ok(all)
 }
 
-fn in_documents(documents: &[Value]) -> Vec<Found> {
+fn in_documents(documents: &[Value]) -> Result<Vec<Found>, String> {
     let is_resource = |it: &&Value| it["apiVersion"].is_string() && it["kind"].is_string();
     let mut resources = Vec::new();
     let mut all = Vec::new();
@@ -74,7 +77,7 @@ fn in_documents(documents: &[Value]) -> Vec<Found> {
         match document["items"].as_array().filter(|_| is_resource(&document)) {
             Some(items) => resources.extend(items),
             None if is_resource(&document) => resources.push(document),
-            None => all.extend(in_other_file(document)),
+            None => all.extend(in_other_file(document)?),
         }
     }
     let deployments = resources.iter().filter(|it| it["kind"] == "FlinkDeployment");
@@ -89,11 +92,12 @@ fn in_documents(documents: &[Value]) -> Vec<Found> {
             deployments.get(&identity(resource, &resource["spec"]["deploymentName"])).copied();
         all.extend(
             in_resource(kind, resource, session)
+                .map_err(|cause| format!("in {part}, {cause}"))?
                 .into_iter()
                 .map(|it| Found { part: Some(part.clone()), ..it }),
         );
     }
-    all
+    Ok(all)
 }
 
 fn identity<'a>(resource: &'a Value, name: &'a Value) -> (&'a str, &'a str) {
@@ -104,8 +108,12 @@ fn identity<'a>(resource: &'a Value, name: &'a Value) -> (&'a str, &'a str) {
 }
 
 /// A session job adds its settings to those of its `session`.
-fn in_resource(kind: &str, resource: &Value, session: Option<&Value>) -> Vec<Found> {
-    match kind {
+fn in_resource(
+    kind: &str,
+    resource: &Value,
+    session: Option<&Value>,
+) -> Result<Vec<Found>, String> {
+    let all = match kind {
         "Secret" => Vec::new(),
         "FlinkDeployment" | "FlinkSessionJob" => {
             let owners =
@@ -115,33 +123,32 @@ fn in_resource(kind: &str, resource: &Value, session: Option<&Value>) -> Vec<Fou
                 let path = resource.pointer(field)?.as_str().filter(|it| !it.is_empty())?;
                 Some((field[1..].replace('/', "."), path.into()))
             };
-            vec![Found {
-                pairs,
-                restore_paths: RESTORE_FIELDS.into_iter().filter_map(path).collect(),
-                part: None,
-            }]
+            let restore_paths = RESTORE_FIELDS.into_iter().filter_map(path).collect();
+            let pods = POD_TEMPLATES.into_iter().filter_map(|it| Some(("", resource.pointer(it)?)));
+            [vec![Found { pairs, restore_paths, part: None }], all_blocks(pods)?].concat()
         }
-        _ => joined(
-            ["data", "spec"].into_iter().flat_map(|key| blocks(key, &resource[key])).collect(),
-        ),
-    }
+        _ => all_blocks(["data", "spec"].map(|key| (key, &resource[key])))?,
+    };
+    Ok(joined(all))
 }
 
-fn in_other_file(document: &Value) -> Vec<Found> {
-    let blocks = joined(blocks("", document));
+fn in_other_file(document: &Value) -> Result<Vec<Found>, String> {
+    let blocks = joined(blocks("", document)?);
     if !blocks.is_empty() {
-        return blocks;
+        return Ok(blocks);
     }
     // A config.yaml that leaves checkpointing alone. Helm values have such names as `jobmanager` too.
     let whole = Found::of(flatten(document));
-    Vec::from_iter((!whole.has(|key| key == "image" || key.starts_with("image."))).then_some(whole))
+    Ok(Vec::from_iter(
+        (!whole.has(|key| key == "image" || key.starts_with("image."))).then_some(whole),
+    ))
 }
 
 /// Each map or text in `value` that holds settings. `name` is the key that `value` stands under.
-fn blocks(name: &str, value: &Value) -> Vec<Found> {
+fn blocks(name: &str, value: &Value) -> Result<Vec<Found>, String> {
     match value {
-        Value::String(text) => Vec::from_iter(in_text(name, text)),
-        Value::Array(items) => items.iter().flat_map(|it| blocks(name, it)).collect(),
+        Value::String(text) => in_text(name, text).map(Vec::from_iter),
+        Value::Array(items) => all_blocks(items.iter().map(|it| (name, it))),
         // A variable of a container.
         Value::Object(_) if value["name"] == VARIABLE => blocks(VARIABLE, &value["value"]),
         Value::Object(entries) => {
@@ -149,24 +156,43 @@ fn blocks(name: &str, value: &Value) -> Vec<Found> {
             // Flink's own lists and texts hold no further settings.
             let others =
                 entries.iter().filter(|(name, _)| own.is_none() || !is_flinks(&format!("{name}.")));
-            let inner = Vec::from_iter(others.flat_map(|(name, it)| blocks(name, it)));
-            own.into_iter().chain(inner).collect()
+            let inner = all_blocks(others.map(|(name, it)| (&name[..], it)))?;
+            Ok(own.into_iter().chain(inner).collect())
         }
-        _ => Vec::new(),
+        _ => Ok(Vec::new()),
     }
 }
 
-fn in_text(name: &str, text: &str) -> Option<Found> {
+fn all_blocks<'a>(
+    values: impl IntoIterator<Item = (&'a str, &'a Value)>,
+) -> Result<Vec<Found>, String> {
+    let each = values.into_iter().map(|(name, value)| blocks(name, value));
+    Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn in_text(name: &str, text: &str) -> Result<Option<Found>, String> {
     let assigned = text.trim_start().strip_prefix(VARIABLE).and_then(|it| it.strip_prefix('='));
     if let Some(text) = assigned.or(Some(text).filter(|_| name == VARIABLE || is_legacy_name(name)))
     {
-        return Some(Found::of(legacy(text)));
+        return Ok(Some(Found::of(legacy(text))));
     }
-    let nested = || Some(Found::of(flatten(yaml(text).ok()?.first()?)));
-    let found = Some(text)
-        .filter(|it| it.contains(": "))
-        .map(|_| nested().unwrap_or_else(|| Found::of(legacy(text))))?;
-    (FILE_NAMES.contains(&name) || found.has(is_read)).then_some(found)
+    if !text.contains(": ") {
+        return Ok(None);
+    }
+    // Read line by line, such a text would lose what is nested below the key.
+    let opens_map = |line: &str| {
+        line.trim().strip_suffix(':').is_some_and(|key| {
+            ["state", "execution"].contains(&key) || is_about_state(&format!("{key}."))
+        })
+    };
+    let found = Found::of(match yaml(text) {
+        Ok(documents) => documents.iter().flat_map(flatten).collect(),
+        Err(cause) if text.lines().any(opens_map) => {
+            return Err(format!("the text of {name}: {cause}"));
+        }
+        Err(_) => legacy(text),
+    });
+    Ok((FILE_NAMES.contains(&name) || found.has(is_read)).then_some(found))
 }
 
 /// A chart spreads one cluster's settings over several blocks, and a compose file repeats a part of

@@ -107,3 +107,24 @@ fn a_thousand_deployments_are_read() {
         + &(0..200).map(|nth| format!("    key-{nth}: value\n")).collect::<String>();
     assert_eq!(load("all.yaml", &vec![one; 1100].join("---\n")).unwrap().len(), 1100);
 }
+
+#[test]
+fn no_folder_is_lost_between_the_blocks_of_a_file() {
+    let pod = "  podTemplate:\n    env:\n    - {name: FLINK_PROPERTIES, value: 'state.savepoints.dir: s3://b/other'}";
+    let service =
+        |name, key, folder| format!("  {name}: {{FLINK_PROPERTIES: '{key}: s3://b/{folder}'}}\n");
+    let services = |one, other| {
+        format!("services:\n{}{}", service("a", one, "cp"), service("b", other, "other"))
+    };
+    for text in [
+        with_settings(&format!("{DEPLOYMENT}\n{pod}")),
+        services("state.checkpoints.dir", "execution.checkpointing.dir"),
+        services("high-availability.storageDir", "high-availability.storagedir"),
+    ] {
+        assert_eq!(folders("any.yaml", &text).concat(), ["s3://b/cp", "s3://b/other"], "{text}");
+    }
+    let damaged = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: m}\ndata:\n  config.yaml: |\n    opts: a: b\n    state:\n      checkpoints: {dir: 's3://b/other'}";
+    let error =
+        load("any.yaml", &with_settings(&format!("{DEPLOYMENT}\n---\n{damaged}"))).err().unwrap();
+    assert!(error.to_string().contains("in ConfigMap m, the text of config.yaml"), "{error}");
+}

@@ -8,14 +8,20 @@ use serde::de::DeserializeOwned;
 
 use crate::connection::{Connection, Fault};
 use crate::replies::{Job, Overview};
+use crate::{Answer, Silence};
 
 /// A JobManager that is starting or failing over answers with an error for a moment.
 const PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
 const REQUESTS_AT_ONCE: usize = 8;
 
 impl Connection<'_> {
-    pub(crate) async fn jobs(&self, is_alive: fn(&str) -> bool) -> Result<Vec<Job>, String> {
-        let mut jobs = self.overview().await?;
+    pub(crate) async fn jobs(&self, is_alive: fn(&str) -> bool) -> Answer {
+        let jobs = self.overview().await?;
+        let jobs = self.with_statistics(jobs, is_alive).await;
+        jobs.map_err(|silence| Silence { may_be_gone: false, ..silence })
+    }
+
+    async fn with_statistics(&self, mut jobs: Vec<Job>, is_alive: fn(&str) -> bool) -> Answer {
         // Until a job is initialized, the question for its checkpoints gets a server error.
         let has_statistics = |job: &Job| is_alive(&job.state) && job.state != "INITIALIZING";
         let statistics = async |job: &Job| match has_statistics(job) {
@@ -42,21 +48,23 @@ impl Connection<'_> {
         Ok(jobs)
     }
 
-    async fn overview(&self) -> Result<Vec<Job>, String> {
+    async fn overview(&self) -> Answer {
         let overview = self.get("jobs/overview").await?;
-        let Overview { jobs } =
-            overview.ok_or("it has no /jobs/overview, so it is not Flink's REST API")?;
+        let cause = "it has no /jobs/overview, so it is not Flink's REST API".into();
+        let Overview { jobs } = overview.ok_or(Silence { cause, may_be_gone: true })?;
         let is_valid = |job: &Job| {
             job.id.len() == 32
                 && job.id.bytes().all(|digit| digit.is_ascii_hexdigit())
                 && !job.state.is_empty()
         };
         let is_valid = jobs.iter().all(is_valid);
-        is_valid.then_some(jobs).ok_or("it reports a job with no valid id or state".into())
+        is_valid
+            .then_some(jobs)
+            .ok_or_else(|| lasting("it reports a job with no valid id or state".into()))
     }
 
     /// `None` if there is no such thing.
-    async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, String> {
+    async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Silence> {
         let mut result = self.fetch(path).await;
         for pause in PAUSES {
             if matches!(result, Err(Fault::Passing(_))) {
@@ -65,13 +73,20 @@ impl Connection<'_> {
             }
         }
         let body = result.map_err(|fault| match fault {
-            Fault::Passing(cause) => format!("{cause}; check its address and that it is up"),
-            Fault::Lasting(cause) => cause,
+            Fault::Passing(cause) => Silence {
+                cause: format!("{cause}; check its address and that it is up"),
+                may_be_gone: true,
+            },
+            Fault::Lasting(cause) => lasting(cause),
         })?;
         let read = |body: Vec<u8>| {
             serde_json::from_slice(&body)
-                .map_err(|_| format!("its /{path} is not what Flink's REST API sends"))
+                .map_err(|_| lasting(format!("its /{path} is not what Flink's REST API sends")))
         };
         body.map(read).transpose()
     }
+}
+
+fn lasting(cause: String) -> Silence {
+    Silence { cause, may_be_gone: false }
 }

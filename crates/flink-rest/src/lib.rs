@@ -29,7 +29,16 @@ pub struct Error {
 }
 
 /// A cluster's jobs, or why it gave no answer.
-pub type Answer = Result<Vec<Job>, String>;
+pub type Answer = Result<Vec<Job>, Silence>;
+
+/// Why a cluster's jobs are not known.
+#[derive(Debug)]
+pub struct Silence {
+    /// In words.
+    pub cause: String,
+    /// False if the cluster showed that it exists, by refusing the request or by answering a part.
+    pub may_be_gone: bool,
+}
 
 /// The one spelling of a cluster's address. One copied from the web UI will do.
 pub fn address(text: &str) -> Result<String, &'static str> {

@@ -35,7 +35,8 @@ impl Secret {
     fn read(&self) -> Result<String, String> {
         let text = match self {
             Self::Variable(name) => {
-                std::env::var(name).map_err(|_| format!("{self} is not set, or is not text"))?
+                // A name that is not set may be the secret itself, written in the wrong place.
+                std::env::var(name).map_err(|_| "a variable that its `env` names is not set")?
             }
             Self::File(path) => std::fs::read_to_string(path)
                 .map_err(|error| format!("{self} cannot be read: {error}"))?,
@@ -66,7 +67,7 @@ impl Login {
         let mut all = HeaderMap::new();
         for (name, secret) in &self.headers {
             let name = HeaderName::try_from(name)
-                .map_err(|_| format!("{name} is not the name of a header"))?;
+                .map_err(|_| "a key in `headers` is not the name of a header")?;
             all.insert(name, secret.header_value(|text| text)?);
         }
         if let Some(token) = &self.token {

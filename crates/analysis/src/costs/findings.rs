@@ -29,7 +29,7 @@ impl ReportInputs<'_> {
             true => finding(
                 FindingKind::SilentCluster,
                 &it.path,
-                format!("It does not answer, so it proves nothing: {}.", it.cause),
+                format!("It does not answer, so no cluster's word is a proof: {}.", it.cause),
             ),
             false => finding(
                 FindingKind::UnsureJob,

@@ -166,6 +166,7 @@ fn explain(judgement: &Judgement, file: FileId, job: Option<JobId>) -> String {
                     text::timestamp(span.start)
                 ),
                 Ok(_) => " The cluster's word covers it once the job's latest checkpoint is more than --grace newer.",
+                Err(NoProof::SilentCluster) => " A cluster did not answer, and one of its jobs may need the file.",
                 Err(NoProof::NotReported) => " No cluster that was asked (--flink-rest) reports its job.",
                 Err(NoProof::NotRunningHere) => " Its cluster does not report the job as RUNNING with a checkpoint in this folder.",
                 Err(NoProof::SharedFolder) => " Several jobs can write to its folder, so the cluster's word does not cover it.",

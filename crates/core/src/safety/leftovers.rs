@@ -1,6 +1,7 @@
 //! What Flink has forgotten and no verdict frees, and when a plan may remove it all the same.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use roaring::RoaringBitmap;
 
@@ -15,6 +16,9 @@ use crate::path;
 use crate::time::Time;
 use crate::tree::Folder;
 use crate::verdict::Reason;
+
+/// Flink writes a record right after its `_metadata`. An older `_metadata` is an earlier checkpoint's.
+const RECORD_DELAY: Duration = Duration::from_secs(60);
 
 /// The kinds of [`Leftover`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,7 +157,7 @@ impl Judgement {
         let is_read = || !self.doubts().iter().any(|doubt| doubt.path.starts_with(&it.folder));
         let may_be_a_stalled_jobs = || it.has_record_of_unknown_job && has_stalled_job;
         // A record can be all that is left to restore from, if its job has lost its `_metadata`.
-        let has_other_restore_point = |&id: &JobId| {
+        let has_other_restore_point = |(&id, &recorded): (&JobId, &Time)| {
             let (job, application) = (&self.jobs()[id], self.applications().of(id));
             let is_later_run = |&other: &JobId| {
                 let is_declared =
@@ -163,7 +167,8 @@ impl Judgement {
             };
             let runs =
                 [id].into_iter().chain(application.jobs.iter().copied().filter(is_later_run));
-            runs.flat_map(|run| self.checkpoints_of(run)).any(|it| self.restores(it))
+            runs.flat_map(|run| self.checkpoints_of(run))
+                .any(|it| it.version.modified.plus(RECORD_DELAY) >= recorded && self.restores(it))
         };
         let is_last_restore_point = || !it.recorded_jobs.iter().all(has_other_restore_point);
         (is_unused && is_read()).then(|| Leftover {

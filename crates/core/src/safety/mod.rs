@@ -48,4 +48,4 @@ pub use proofs::NoProof;
 pub use refusals::Refusal;
 pub use retention::{DropRule, Dropped, Drops, Obstacle, Retention, Rules, Tier};
 pub use starting::PlanHistory;
-pub use waivers::{EmptyRoot, OutsideJob, StartingJob, UnreadJob, Waivers};
+pub use waivers::{EmptyRoot, GoneCluster, OutsideJob, StartingJob, UnreadJob, Waivers};

@@ -24,6 +24,8 @@ const MOST_ALLOWANCE: Duration = Duration::from_secs(15 * 60);
 /// Why the cluster's word covers none of a job's files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoProof {
+    /// A cluster did not answer. It may run a job with this id, or one that names this job's files.
+    SilentCluster,
     /// No cluster that was asked reports the job.
     NotReported,
     /// Its cluster does not report it as `RUNNING` with a completed checkpoint in this folder.
@@ -72,6 +74,9 @@ impl PresentRun<'_> {
 }
 
 pub(super) fn present_run<'a>(job: &Job, facts: &'a Facts) -> Result<PresentRun<'a>, NoProof> {
+    if facts.has_silent_cluster() {
+        return Err(NoProof::SilentCluster);
+    }
     let alive = || job.reports(facts).filter(|it| it.is_alive());
     let (run, latest) = alive()
         .filter(|it| it.is_running() && it.writes_to(&job.folder))

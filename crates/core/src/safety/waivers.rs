@@ -23,6 +23,10 @@ pub struct OutsideJob(pub Vec<u8>);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StartingJob(pub Vec<u8>);
 
+/// The cluster at this address no longer exists. It counts only if no server of Flink's answers there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GoneCluster(pub String);
+
 /// All that the user has accepted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -31,6 +35,7 @@ pub struct Waivers {
     pub empty_roots: Vec<EmptyRoot>,
     pub outside_jobs: Vec<OutsideJob>,
     pub starting_jobs: Vec<StartingJob>,
+    pub gone_clusters: Vec<GoneCluster>,
 }
 
 impl Waivers {

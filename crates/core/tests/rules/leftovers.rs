@@ -176,6 +176,7 @@ fn an_ha_folder_stays_if_a_job_may_have_nothing_else() {
     for (other, outcome) in [
         ("savepoint-aaaaaa-0123456789ab/_metadata 800", "not-state"),
         ("J/chk-1/_metadata 950 J/shared/7 broken", "not-state"),
+        ("J/chk-1/_metadata 950", "not-state"),
         ("K/chk-1/_metadata 0 J/shared/1", "gone-cluster"),
     ] {
         with_leftovers(&format!("{record} J/shared/1 = {outcome} \n J/shared/1 901 \n {other}"))

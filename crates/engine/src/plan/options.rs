@@ -141,6 +141,7 @@ impl PlanOptions {
             empty_roots: folders(&self.may_be_empty)?.into_iter().map(EmptyRoot).collect(),
             outside_jobs: bytes(&self.accept_outside).map(OutsideJob).collect(),
             starting_jobs: bytes(&self.accept_starting).map(StartingJob).collect(),
+            gone_clusters: Vec::new(),
         };
         let coverage = scope.coverage(self.complete);
         bytes(&self.accept_unreadable).for_each(|word| waivers.accept(word, &coverage));

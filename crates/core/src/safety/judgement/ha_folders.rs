@@ -35,8 +35,8 @@ pub struct HaFolder {
     pub(crate) has_job_without_record: bool,
     /// Whether a record names no listed file, as with inline state, so that it can be any job's.
     pub(crate) has_record_of_unknown_job: bool,
-    /// The jobs whose files its records name.
-    pub(crate) recorded_jobs: BTreeSet<JobId>,
+    /// The jobs whose files its records name, each with the time of its newest record.
+    pub(crate) recorded_jobs: BTreeMap<JobId, Time>,
 }
 
 /// What an HA folder holds to describe its jobs.
@@ -47,8 +47,8 @@ struct Descriptions {
     newest: Option<Time>,
 }
 
-/// The jobs that a folder's records are for, and the time of the newest record.
-type Recorded = (BTreeSet<Option<JobId>>, Option<Time>);
+/// The jobs that a folder's records are for, each with the time of its newest record.
+type Recorded = BTreeMap<Option<JobId>, Time>;
 
 pub(super) fn find(judgement: &Judgement) -> Vec<HaFolder> {
     let (facts, tree) = (&judgement.facts, &judgement.facts.tree);
@@ -89,9 +89,9 @@ pub(super) fn find(judgement: &Judgement) -> Vec<HaFolder> {
     for record in facts.records.iter().filter(|it| it.kind == RecordKind::HighAvailability) {
         let newest = tree.files(&record.mentions.files).max_by_key(|it| it.2.modified);
         let job = newest.and_then(|it| judgement.main_job_of_folder(it.1));
-        let (jobs, newest) = recorded.entry(path::split(&record.path).0).or_default();
-        jobs.insert(job);
-        *newest = Some(record.version.modified).max(*newest);
+        let jobs = recorded.entry(path::split(&record.path).0).or_default();
+        let newest = jobs.entry(job).or_insert(record.version.modified);
+        *newest = record.version.modified.max(*newest);
     }
     let mut by_id: HashMap<&[u8], Vec<JobId>> = HashMap::default();
     for (id, job) in judgement.jobs().iter().enumerate().filter(|_| !found.is_empty()) {
@@ -100,10 +100,11 @@ pub(super) fn find(judgement: &Judgement) -> Vec<HaFolder> {
         }
     }
     let finish = |(top, (mut it, described)): (&[u8], (HaFolder, Descriptions))| {
-        let (recorded, newest_record) = recorded.remove(top).unwrap_or_default();
-        it.jobs.extend(recorded.iter().flatten());
-        (it.has_record_of_unknown_job, it.recorded_jobs) =
-            (recorded.contains(&None), it.jobs.clone());
+        let recorded = recorded.remove(top).unwrap_or_default();
+        let newest_record = recorded.values().max().copied();
+        it.recorded_jobs = recorded.iter().filter_map(|(&job, &time)| Some((job?, time))).collect();
+        it.jobs.extend(it.recorded_jobs.keys());
+        it.has_record_of_unknown_job = recorded.contains_key(&None);
         // A record of an unknown job may be one more of a known job.
         let accounted = it.jobs.len().max(usize::from(!recorded.is_empty()));
         let mut ids = BTreeSet::from_iter(it.job_ids.iter().map(Vec::as_slice));
